@@ -1,0 +1,205 @@
+"""Halfspaces: scores, the scan to the next disagreement, and the perceptron updates.
+
+The contract of each function is in its twin, `cotrain.kernels._python.linear`.
+"""
+
+cimport numpy as cnp
+from libc.float cimport DBL_MAX
+from libc.math cimport fabs, sqrt
+
+from arrays cimport (
+    CSR_DOUBLE, DENSE_DOUBLE, DENSE_FLOAT, Rows,
+    csr_entry, csr_span, new_vector, readable, unpack_rows, writable,
+)
+from dot cimport dot_double, dot_float, real, row_dot
+
+cnp.import_array()
+
+
+cdef struct View:
+    Rows rows
+    const double* weights
+    double intercept
+
+
+cdef struct Streak:
+    Py_ssize_t n_agreed
+    Py_ssize_t n_positive
+
+
+cdef int unpack_view(object rows, object weights, View* view) except -1:
+    unpack_rows(rows, &view.rows)
+    view.weights = <const double*>readable(weights, cnp.NPY_FLOAT64, view.rows.n_features + 1)
+    view.intercept = view.weights[view.rows.n_features]
+    return 0
+
+
+cdef int unpack_pair(rows1, weights1, rows2, weights2, View* first, View* second) except -1:
+    unpack_view(rows1, weights1, first)
+    unpack_view(rows2, weights2, second)
+    if first.rows.n_rows != second.rows.n_rows:
+        raise ValueError("a kernel was given views with different numbers of rows")
+    return 0
+
+
+cdef inline double score(const View* view, Py_ssize_t i) noexcept nogil:
+    return row_dot(&view.rows, i, view.weights) + view.intercept
+
+
+cdef inline bint is_finite(double value) noexcept nogil:
+    return fabs(value) <= DBL_MAX
+
+
+cdef inline bint extend(Streak* streak, double score1, double score2) noexcept nogil:
+    # Counts the row if the views agree. No branch depends on the class, which is a coin toss.
+    cdef bint positive = score1 > 0
+    if (positive != (score2 > 0)) | (not is_finite(score1)) | (not is_finite(score2)):
+        return False
+    streak.n_agreed += 1
+    streak.n_positive += positive
+    return True
+
+
+cdef Streak scan_dense(View first, View second, const real* x1, const real* x2) noexcept nogil:
+    cdef Streak streak = Streak(0, 0)
+    cdef double score1, score2
+    while streak.n_agreed < first.rows.n_rows:
+        if real is double:
+            score1 = dot_double(x1, first.weights, first.rows.n_features)
+            score2 = dot_double(x2, second.weights, second.rows.n_features)
+        else:
+            score1 = dot_float(x1, first.weights, first.rows.n_features)
+            score2 = dot_float(x2, second.weights, second.rows.n_features)
+        if not extend(&streak, score1 + first.intercept, score2 + second.intercept):
+            break
+        x1 = <const real*>(<const char*>x1 + first.rows.stride)
+        x2 = <const real*>(<const char*>x2 + second.rows.stride)
+    return streak
+
+
+cdef Streak scan_any(View first, View second) noexcept nogil:
+    cdef Streak streak = Streak(0, 0)
+    cdef const char* data1 = first.rows.data
+    cdef const char* data2 = second.rows.data
+    cdef Py_ssize_t i
+    if first.rows.layout == second.rows.layout == DENSE_DOUBLE:
+        return scan_dense(first, second, <const double*>data1, <const double*>data2)
+    if first.rows.layout == second.rows.layout == DENSE_FLOAT:
+        return scan_dense(first, second, <const float*>data1, <const float*>data2)
+    for i in range(first.rows.n_rows):
+        if not extend(&streak, score(&first, i), score(&second, i)):
+            break
+    return streak
+
+
+def scan(rows1, weights1, rows2, weights2):
+    cdef View first, second
+    cdef Streak streak
+    unpack_pair(rows1, weights1, rows2, weights2, &first, &second)
+    with nogil:
+        streak = scan_any(first, second)
+    return streak.n_agreed, streak.n_positive
+
+
+def count_disagreements(rows1, weights1, rows2, weights2):
+    cdef View first, second
+    cdef Py_ssize_t n_rows = 0, n_disagreed = 0
+    cdef double score1, score2
+    unpack_pair(rows1, weights1, rows2, weights2, &first, &second)
+    with nogil:
+        while n_rows < first.rows.n_rows:
+            score1, score2 = score(&first, n_rows), score(&second, n_rows)
+            if not (is_finite(score1) and is_finite(score2)):
+                break
+            n_disagreed += (score1 > 0) != (score2 > 0)
+            n_rows += 1
+    return n_rows, n_disagreed
+
+
+def scores(rows, weights):
+    cdef View view
+    cdef Py_ssize_t i
+    unpack_view(rows, weights, &view)
+    cdef cnp.ndarray result = new_vector(view.rows.n_rows, cnp.NPY_FLOAT64)
+    cdef double* out = <double*>cnp.PyArray_DATA(result)
+    with nogil:
+        for i in range(view.rows.n_rows):
+            out[i] = score(&view, i)
+    return result
+
+
+def predict(rows, weights):
+    cdef View view
+    cdef Py_ssize_t i
+    cdef double value
+    unpack_view(rows, weights, &view)
+    cdef cnp.ndarray result = new_vector(view.rows.n_rows, cnp.NPY_INT8)
+    cdef signed char* out = <signed char*>cnp.PyArray_DATA(result)
+    with nogil:
+        for i in range(view.rows.n_rows):
+            value = score(&view, i)
+            out[i] = (2 * (value > 0) - 1) * is_finite(value)
+    return result
+
+
+cdef struct Example:
+    # The stored entries [first, stop) of a single row, its score, and the weights to change.
+    Rows rows
+    Py_ssize_t first
+    Py_ssize_t stop
+    double score
+    double* weights
+
+
+cdef int unpack_example(object row, object weights, Example* x) except -1:
+    cdef View view
+    unpack_view(row, weights, &view)
+    if view.rows.n_rows != 1:
+        raise ValueError("an update takes exactly one row")
+    x.rows, x.score = view.rows, score(&view, 0)
+    # A finite score also shows that every CSR index of the row is in range.
+    if not is_finite(x.score):
+        raise ValueError("an update takes a row whose score is finite")
+    x.weights = <double*>writable(weights, cnp.NPY_FLOAT64, x.rows.n_features + 1)
+    x.first, x.stop = 0, x.rows.n_features
+    if not is_dense(x):
+        csr_span(&x.rows, 0, &x.first, &x.stop)
+    return 0
+
+
+cdef inline bint is_dense(const Example* x) noexcept nogil:
+    return x.rows.layout == DENSE_DOUBLE or x.rows.layout == DENSE_FLOAT
+
+
+cdef inline double entry(const Example* x, Py_ssize_t k) noexcept nogil:
+    if x.rows.layout == DENSE_DOUBLE or x.rows.layout == CSR_DOUBLE:
+        return (<const double*>x.rows.data)[k]
+    return (<const float*>x.rows.data)[k]
+
+
+cdef void add_row(const Example* x, double step, double bias) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(x.first, x.stop):
+        x.weights[k if is_dense(x) else csr_entry(&x.rows, x.rows.indices, k)] += step * entry(x, k)
+    x.weights[x.rows.n_features] += step * bias
+
+
+def perceptron_update(row, weights, int label, double bias):
+    cdef Example x
+    unpack_example(row, weights, &x)
+    with nogil:
+        if (x.score > 0) != (label > 0):
+            add_row(&x, label, bias)
+
+
+def margin_update(row, weights, int label, double bias, double rebound, double floor):
+    cdef Example x
+    cdef Py_ssize_t k
+    cdef double squared_length = bias * bias, goal
+    unpack_example(row, weights, &x)
+    with nogil:
+        for k in range(x.first, x.stop):
+            squared_length += entry(&x, k) * entry(&x, k)
+        if (x.score > 0) != (label > 0) and squared_length > 1e-300:
+            goal = label * max(rebound * fabs(x.score), floor * sqrt(squared_length))
+            add_row(&x, (goal - x.score) / squared_length, bias)

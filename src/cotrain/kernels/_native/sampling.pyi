@@ -1,0 +1,15 @@
+from cotrain._types import Floats, Signs, Words
+
+def fill_uniform(key: Words, block: int, out: Floats) -> None: ...
+def fill_gaussian(key: Words, block: int, out: Floats) -> None: ...
+def fill_halfspaces(
+    key: Words,
+    block: int,
+    target: Floats,
+    margin: float,
+    positive_rate: float,
+    independence: float,
+    rows1: Floats,
+    rows2: Floats,
+    labels: Signs,
+) -> None: ...
