@@ -1,0 +1,46 @@
+"""Reading and writing the text of the formats that are text."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from cotrain._tables import limits
+from cotrain._tables.errors import TableError, quoted
+
+
+@contextmanager
+def reading_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """Open a text file with its line ends as they are."""
+    try:
+        file = path.open(encoding=encoding, newline="")
+    except LookupError:
+        raise TableError(
+            f"--encoding {quoted(encoding)} is not known; usual ones are cp1252 and utf-16"
+        ) from None
+    with file:
+        try:
+            yield file
+        except UnicodeError:
+            raise TableError(
+                f"{path} is not {encoding.removesuffix('-sig')} text; name its encoding with "
+                "--encoding (Excel in Western Europe and the Americas saves cp1252, or utf-16)"
+            ) from None
+
+
+@contextmanager
+def writing_text(file: BinaryIO, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Write text to `file`, and leave it open."""
+    text = io.TextIOWrapper(file, encoding=encoding, newline="")
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+def check_length(path: Path) -> None:
+    """Refuse a file of too many lines, in a small part of the time that parsing them would take."""
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(2**20), b"")
+        limits.ROWS.check(sum(block.count(b"\n") for block in blocks), path)

@@ -1,0 +1,104 @@
+"""Numbers, dates and the kinds of column, however they are spelt."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cotrain._tables.cells import Cells
+from cotrain._tables.errors import TableError
+from cotrain._tables.kinds import kind_of
+from cotrain._tables.words import words_of
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1234.5", "-12", "0.25"],
+        ["1234,5", "-12", "0,25"],
+        ["1,234.5", "(12)", ".25"],
+        ["1.234,5", "12-", "0,25"],
+        ["1\u00a0234,5", "\u221212", "0,25"],
+        ["1'234.5", " -12.0 ", "2.5E-1"],
+        ["$1,234.50", "-$12.00", "$0.25"],
+        ["123450%", "-1200%", "25%"],
+    ],
+)
+def test_a_number_is_the_same_in_every_spelling(sheet_of, cells):
+    assert_allclose(sheet_of(x=cells).values("x", "number"), [1234.5, -12, 0.25])
+
+
+def test_marks_for_a_missing_number_are_not_errors(sheet_of):
+    values = sheet_of(x=["1", "n/a", "#DIV/0!", "NaN", "-", "inf"]).values("x", "number")
+    assert_allclose(values, [1] + [np.nan] * 5)
+
+
+@pytest.mark.parametrize("cell", ["1,234", "1.234"])
+def test_a_number_with_two_readings_needs_an_option(sheet_of, cell):
+    with pytest.raises(TableError, match=r"line 3 .* two ways.*--decimal"):
+        sheet_of(x=["5", cell]).values("x", "number")
+    assert sheet_of({"decimal": cell[1]}, x=["5", cell]).values("x", "number")[1] == 1.234
+
+
+def test_another_column_settles_the_decimal_mark(sheet_of):
+    assert sheet_of(x=["5", "1.234"], y=["0,5", "2"]).values("x", "number")[1] == 1234
+
+
+@pytest.mark.parametrize("cell", ["about 3", "3k", "3,5"])
+def test_a_cell_unlike_its_column_is_refused_or_noted(sheet_of, cell):
+    cells = ["1.5", "2.5", cell]
+    with pytest.raises(TableError, match=r"line 4 .* not a number.*--ignore-bad-cells"):
+        sheet_of(x=cells).values("x", "number")
+    sheet = sheet_of({"ignore_bad_cells": True}, x=cells)
+    assert_allclose(sheet.values("x", "number"), [1.5, 2.5, np.nan])
+    assert "line 4" in sheet.table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31", "2024-02-01T12:00"],
+        ["31/01/2024", "01/02/2024 12:00"],
+        ["1/31/24", "2/1/24 12:00 PM"],
+        ["31.01.2024", "01.02.2024 12:00:00"],
+        ["31 Jan 2024", "February 1, 2024 12:00"],
+    ],
+)
+def test_a_date_is_the_day_that_a_spreadsheet_stores(sheet_of, cells):
+    assert_allclose(sheet_of(x=cells).values("x", "date"), [45322, 45323.5])
+
+
+def test_a_date_with_two_readings_needs_an_option(sheet_of):
+    with pytest.raises(TableError, match="--date-order"):
+        sheet_of(x=["01/02/2024"]).values("x", "date")
+    assert sheet_of({"date_order": "mdy"}, x=["01/02/2024"]).values("x", "date") == [45293]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([f"{n},5" for n in range(50)] + ["oops"], "number"),
+        (["1", "2", "3", "4 or more"] * 10, "category"),
+        (["007", "010", "123"], "category"),
+        (["yes", "no", "NA"], "category"),
+        (["Grade A", "Grade B"] * 10, "category"),
+        (["2024-01-31", "2024-02-01"], "date"),
+        (["shares fall again", "late goal wins"], "text"),
+        (["今天股市大跌", "球队赢得比赛"], "text"),
+    ],
+)
+def test_the_kind_of_a_column_follows_from_its_cells(cells, kind):
+    assert kind_of(Cells.of(cells)) == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("A Dog's life, 2024", ["dog", "life", "2024"]),
+        ("Cafe\u0301\u00a0STRASSE Straße", ["café", "strasse", "strasse"]),
+        ("股市大跌 ok", ["ok", "股市", "市大", "大跌"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("nice👍", ["nice", "👍"]),
+    ],
+)
+def test_words_are_found_in_any_script(text, words):
+    assert words_of(text) == words
