@@ -196,10 +196,13 @@ def margin_update(row, weights, int label, double bias, double rebound, double f
     cdef Example x
     cdef Py_ssize_t k
     cdef double squared_length = bias * bias, goal
+    cdef bint moves
     unpack_example(row, weights, &x)
     with nogil:
         for k in range(x.first, x.stop):
             squared_length += entry(&x, k) * entry(&x, k)
-        if (x.score > 0) != (label > 0) and squared_length > 1e-300:
+        moves = (x.score > 0) != (label > 0) and 1e-300 < squared_length < 1e300
+        if moves:
             goal = label * max(rebound * fabs(x.score), floor * sqrt(squared_length))
             add_row(&x, (goal - x.score) / squared_length, bias)
+    return moves

@@ -22,6 +22,7 @@ class Build:
     if TYPE_CHECKING:
         from cotrain.kernels._native import linear as linear
         from cotrain.kernels._native import sampling as sampling
+        from cotrain.kernels._native import splitting as splitting
     else:
 
         def __getattr__(self, job: str) -> ModuleType:
@@ -97,4 +98,4 @@ def _switch(chosen: Build) -> None:
     build = chosen
 
 
-build = _find(os.environ.get("COTRAIN_KERNELS") or available()[-1], "COTRAIN_KERNELS")
+build: Build = _find(os.environ.get("COTRAIN_KERNELS") or available()[-1], "COTRAIN_KERNELS")

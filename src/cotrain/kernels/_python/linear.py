@@ -58,8 +58,8 @@ def perceptron_update(row: Array | SparseRows, weights: Floats, label: int, bias
 
 def margin_update(
     row: Array | SparseRows, weights: Floats, label: int, bias: float, rebound: float, floor: float
-) -> None:
-    """On a mistake move along the row until its score is on the right side.
+) -> bool:
+    """On a mistake move along the row until its score is on the right side. Say if it moved.
 
     The new score's size is ``rebound`` times the old one's, and at least ``floor`` times the row's
     length.
@@ -68,9 +68,11 @@ def margin_update(
     squared_length = bias * bias
     for _, value in _entries(row):
         squared_length += value * value
-    if (score > 0) != (label > 0) and squared_length > 1e-300:
+    moves = (score > 0) != (label > 0) and 1e-300 < squared_length < 1e300
+    if moves:
         goal = label * max(rebound * abs(score), floor * math.sqrt(squared_length))
         _add_row(row, weights, (goal - score) / squared_length, bias)
+    return moves
 
 
 def _scores(rows: Array | SparseRows, weights: Floats) -> Iterator[float]:

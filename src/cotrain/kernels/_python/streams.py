@@ -16,9 +16,7 @@ class Stream:
 
     def __init__(self, key: Words, block: int) -> None:
         salts = [_scramble(block * _N_LANES + lane & _MASK) for lane in range(_N_LANES)]
-        self._lanes = [
-            sfc64(*(_scramble(word ^ salt) for word in key.tolist())) for salt in salts
-        ]
+        self._lanes = [sfc64(*(_scramble(word ^ salt) for word in key.tolist())) for salt in salts]
         self._uniforms = self._make_uniforms()
         self._gaussians = self._make_gaussians()
 

@@ -1,0 +1,68 @@
+"""Races under pytest-benchmark, and the table of their ratios."""
+
+import math
+import time
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+_LINES = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--data", help="a folder of real two-view data sets")
+
+
+@pytest.fixture
+def race(benchmark):
+    """Time our function against rivals, turn by turn, on one core.
+
+    ``race(work, ours, rivals, n_items=1, targets={}, rounds=7)``: each contender is a function of
+    no arguments, or a pair of one and its own count of items. ``targets`` gives, by a rival's
+    name, the least ratio of its time per item to ours. A missed target fails the benchmark.
+    Returns the best seconds per item of each rival, and of ``"cotrain"``.
+    """
+
+    def race(work, ours, rivals, n_items=1, targets=None, rounds=7):
+        best = dict.fromkeys(rivals, math.inf)
+
+        def run_rivals():
+            for name, rival in rivals.items():
+                function, count = rival if isinstance(rival, tuple) else (rival, n_items)
+                start = time.perf_counter()
+                function()
+                best[name] = min(best[name], (time.perf_counter() - start) / count)
+
+        with threadpool_limits(1):
+            benchmark.pedantic(ours, setup=run_rivals, rounds=rounds, warmup_rounds=1)
+        ours_best = benchmark.stats.stats.min / n_items
+        ratios = {name: seconds / ours_best for name, seconds in best.items()}
+        benchmark.extra_info.update(ratios)
+        targets = targets or {}
+        for name, ratio in ratios.items():
+            cells = work, _time(ours_best), name, _time(best[name]), f"{_round(ratio)}x"
+            _LINES.append((*cells, f"{targets[name]:,}x" if name in targets else ""))
+        missed = {name: ratios[name] for name, least in targets.items() if ratios[name] < least}
+        assert not missed, f"{work} missed its targets {targets}"
+        return best | {"cotrain": ours_best}
+
+    return race
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _LINES:
+        terminalreporter.section("ratios, best time per item")
+        header = "Work", "cotrain", "Against", "Its time", "Ratio", "Target"
+        for cells in (header, ["---"] * len(header), *_LINES):
+            terminalreporter.line(f"| {' | '.join(cells)} |")
+
+
+def _time(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{_round(seconds / size)} {unit}"
+    return f"{_round(seconds / 1e-9)} ns"
+
+
+def _round(value):
+    return f"{float(f'{value:.3g}'):,g}"

@@ -1,0 +1,7 @@
+"""The algorithms. Each is exported by `cotrain` too."""
+
+from cotrain.algorithms._reduction import Reduction
+
+__all__ = [
+    "Reduction",
+]

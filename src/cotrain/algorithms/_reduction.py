@@ -1,0 +1,246 @@
+"""Algorithm 1: the reduction from active co-training to online learning."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cotrain._asker import Lesson
+from cotrain._hypothesis import Hypothesis
+from cotrain._plain import stored
+from cotrain._rows import Rows, copy_row, stack
+from cotrain._types import Array, Label
+from cotrain.algorithms._certified import Certified
+from cotrain.certificate import Certificate
+from cotrain.learners._base import Learner, NotRealizableError, OnlineLearner
+from cotrain.learners._outside import adopt
+
+
+@stored("Example")
+@dataclass(frozen=True)
+class Example:
+    """A copy of one row in both views, and what each view predicted for it."""
+
+    rows: tuple[Rows, Rows]
+    signs: tuple[int, int]
+
+
+@stored("Reduction")
+class Reduction(Certified):
+    """Co-train two online learners, and stop when their error is certified (Algorithm 1).
+
+    A label is bought where the views disagree, so each one exposes a mistake, and learners with a
+    mistake bound need few. A long run of agreements and a few more labels give the certificate:
+    with probability ``1 - delta``, Pr(either view is wrong) is at most ``epsilon``.
+
+    Parameters
+    ----------
+    learner : learner
+        One from `cotrain.learners`, or any object with ``predict(X)`` and ``update(x, y)`` on
+        -1 and +1. It is copied, and may be trained already.
+    learner2 : learner, optional
+        The learner of view 2. By default another copy of ``learner``.
+    epsilon : float in (0, 0.5)
+        The error to certify.
+    independence : float in (0, 1]
+        The paper's lambda: given the class, any two events, one in each view, occur together at
+        least this fraction as often as if the views were independent. It is your promise; the
+        algorithm cannot check it.
+    delta : float in (0, 1)
+        The chance allowed for a false certificate.
+    classes : pair
+        The names of the negative and the positive class.
+    max_labels, max_draws : int, optional
+        Stop without a certificate after this many answers, or rows.
+    seed : int
+        For learners that draw random numbers.
+
+    Examples
+    --------
+    >>> from cotrain import Reduction, learners, problems
+    >>> X1, X2, y = problems.Halfspaces(dim=8, margin=0.1).sample(100_000, seed=0)
+    >>> model = Reduction(learners.Perceptron(), epsilon=0.001, independence=1)
+    >>> result = model.learn(X1, X2, y)
+    >>> result.stop_reason, result.n_labels < 100
+    ('certified', True)
+    """
+
+    _learners: tuple[Learner, Learner]
+    _certificate: Certificate
+    _asked: Example | None
+    # Labelled rows on which both views were right. They wait for the end of the test, since a
+    # learner that saw them might move.
+    _confirmed: list[Example]
+
+    def __init__(
+        self,
+        learner: OnlineLearner,
+        learner2: OnlineLearner | None = None,
+        *,
+        epsilon: float,
+        independence: float,
+        delta: float = 0.05,
+        classes: Iterable[Label] = (-1, 1),
+        max_labels: int | None = None,
+        max_draws: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(
+            epsilon=epsilon,
+            independence=independence,
+            delta=delta,
+            classes=classes,
+            max_labels=max_labels,
+            max_draws=max_draws,
+            seed=seed,
+        )
+        self._learners = adopt(learner), adopt(learner if learner2 is None else learner2)
+        self._certificate = Certificate(self._epsilon, self._delta, self._independence)
+        self._asked, self._confirmed = None, []
+
+    @property
+    def learners(self) -> tuple[Any, Any]:
+        """Copies of the two learners as they are now."""
+        with self._lock:
+            return deepcopy(self._learners[0]._unwrap()), deepcopy(self._learners[1]._unwrap())
+
+    def _start(self, width1: int, width2: int) -> None:
+        first, second = self._learners
+        self._learners = (
+            first._started(width1, seed=(self._seed, 1)),
+            second._started(width2, seed=(self._seed, 2)),
+        )
+
+    def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
+        first, second = self._learners
+        if n_wanted := first._n_rows_wanted() or second._n_rows_wanted():
+            return self._give_unlabeled(rows1[:n_wanted], rows2[:n_wanted]), False
+
+        # Step 1: draw while the views agree.
+        if n_lacking := self._n_agreements_wanted():
+            if n_lacking < len(rows1):
+                rows1, rows2 = rows1[:n_lacking], rows2[:n_lacking]
+            n_agreed, n_positive = first._scan(rows1, second, rows2)
+            if n_agreed:
+                self._certificate.count_agreements(n_agreed, n_positive)
+                return n_agreed, False
+
+        # Step 2: the views disagree on the first row, or the certificate needs its label.
+        example = self._examine(rows1[:1], rows2[:1])
+        if n_lacking and (label := self._implied_label(example)):
+            self._update(example, label)
+            return 1, False
+        self._asked = example
+        return 1, True
+
+    def _teach(self, id: int, answer: int) -> Lesson:
+        example, label, phase = self._asked, 2 * answer - 1, self._certificate.phase
+        assert example is not None
+        wrong1, wrong2 = example.signs[0] != label, example.signs[1] != label
+        if phase != "streak" and self._certificate.survives(label, not (wrong1 or wrong2)):
+            # Step 3: one more label bears the pair out.
+            self._certificate.count_label(label, both_right=True)
+            if any(learner.learns_from_every_label for learner in self._learners):
+                self._confirmed.append(example)
+            if self._certificate.route:
+                self._verdict, self._confirmed = "certified", []
+        else:
+            self._update(example, label)
+        return Lesson("disagreement" if phase == "streak" else phase, wrong1, wrong2)
+
+    def _forget(self, id: int) -> None:
+        # A caller might skip just the rows that the pair gets wrong.
+        self._certificate.restart()
+
+    def _update(self, example: Example, label: int) -> None:
+        """Teach both learners, or neither, and begin the test of the new pair."""
+        learners = list(self._learners)
+        try:
+            # An update in place cannot be taken back, so it waits for one that might fail.
+            for view in (1, 0) if learners[0]._UPDATES_IN_PLACE else (0, 1):
+                learner, row = learners[view], example.rows[view]
+                if learner.learns_from_every_label:
+                    rows = stack([*(known.rows[view] for known in self._confirmed), row])
+                    labels = [*(known.signs[view] for known in self._confirmed), label]
+                    learners[view] = learner._taught(rows, labels)
+                elif example.signs[view] != label:
+                    learners[view] = learner._taught(row, [label])
+        except NotRealizableError:
+            self._verdict = "not_realizable"
+            return
+        self._certificate.count_label(label, both_right=False)
+        self._learners, self._confirmed = (learners[0], learners[1]), []
+
+    def _examine(self, row1: Rows, row2: Rows) -> Example:
+        first, second = self._learners
+        signs = first._checked_signs(row1, view=1).item(), second._checked_signs(row2, 2).item()
+        return Example((copy_row(row1, 0), copy_row(row2, 0)), signs)
+
+    def _implied_label(self, example: Example) -> int:
+        """Return the label if the earlier ones force it, or else 0."""
+        for learner, row, sign in zip(self._learners, example.rows, example.signs, strict=True):
+            if learner._implies(row, sign):
+                return sign
+        return 0
+
+    def _give_unlabeled(self, rows1: Rows, rows2: Rows) -> int:
+        """Hand rows to the learners that want some. They count towards no test."""
+        views = list(zip((1, 2), self._learners, (rows1, rows2), strict=True))
+        n_rows = min(learner._n_rows_wanted() or len(rows) for _, learner, rows in views)
+        for view, learner, rows in views:
+            n_rows = learner._count_usable(rows[:n_rows], view)
+        try:
+            first, second = (
+                learner._shown(rows[:n_rows]) if learner._n_rows_wanted() else learner
+                for _, learner, rows in views
+            )
+            self._learners = first, second
+        except NotRealizableError:
+            self._verdict = "not_realizable"
+        return n_rows
+
+    def _classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
+        first, second = self._learners
+        if rows1 is None or rows2 is None:
+            view, rows = (2, rows2) if rows1 is None else (1, rows1)
+            assert rows is not None
+            return self._learners[view - 1]._fitted_to(rows)._checked_signs(rows, view) > 0
+        first, second = first._fitted_to(rows1), second._fitted_to(rows2)
+        signs1, signs2 = first._checked_signs(rows1, 1), second._checked_signs(rows2, 2)
+        # Where the views disagree the surer one decides, or view 1 if they cannot say.
+        if (split := signs1 != signs2).any():
+            distances1, distances2 = first._distances(rows1), second._distances(rows2)
+            if distances1 is not None and distances2 is not None:
+                return np.where(split, distances1 + distances2, signs1) > 0
+        return signs1 > 0
+
+    def _count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
+        first, second = self._learners[0]._fitted_to(rows1), self._learners[1]._fitted_to(rows2)
+        return first._count_disagreements(rows1, second, rows2)
+
+    def _report(self) -> dict[str, Any]:
+        report = super()._report()
+        report["route"], report["progress"] = self._certificate.route, self._certificate.progress
+        return report
+
+    def _hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
+        return self._learners[0]._hypothesis(), self._learners[1]._hypothesis()
+
+    def _n_agreements_wanted(self) -> int:
+        """Return how many agreeing rows could be counted now without a look at them."""
+        certificate, (first, second) = self._certificate, self._learners
+        if certificate.phase != "streak" or first._n_rows_wanted() or second._n_rows_wanted():
+            return 0
+        return certificate.n_needed - certificate.n_done
+
+    def _count_agreements(self, n_rows: int, n_positive: int) -> None:
+        """Count agreeing rows that a simulation skipped."""
+        self._certificate.count_agreements(n_rows, n_positive)
+        self._n_draws += n_rows
+
+    def _restore(self) -> None:
+        super()._restore()
+        if len(self._pending) > (self._asked is not None):
+            raise ValueError("it lacks the row of an open question")

@@ -1,0 +1,67 @@
+"""The command line. A command is a function in a file of its own, with heavy imports inside it."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from cotrain._version import __version__
+from cotrain.cli._output import printable
+
+__all__ = ["main"]
+
+#: Command NAME is the function NAME of the module _NAME. The help lists them in this order.
+_COMMANDS = ("simulate", "bench", "sweep", "reproduce", "split", "label", "predict")
+
+# Typer exports only this one of its usage errors.
+_UsageError = typer.BadParameter.__base__
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. A mistake of the user's gets one line, and the status 2."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        status = _app(arguments[0])(arguments, prog_name="cotrain", standalone_mode=False)
+    except _UsageError as error:  # type: ignore[misc]
+        command = error.ctx.command_path if error.ctx else "cotrain"
+        status = _complain(f"{error.format_message()} (see '{command} --help')")
+    except OSError as error:
+        status = _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, TypeError, ImportError) as error:
+        status = _complain(str(error))
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    sys.exit(status if isinstance(status, int) else 0)
+
+
+def _app(first_argument: str = "") -> typer.Typer:
+    """Build the application, with only the command that is about to run if one is named."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_cotrain)
+    for name in (first_argument,) if first_argument in _COMMANDS else _COMMANDS:
+        app.command(name)(getattr(import_module(f"cotrain.cli._{name}"), name))
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cotrain {__version__}")
+        raise typer.Exit
+
+
+def _cotrain(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Stream-based active co-training.
+
+    Example: cotrain simulate
+    """
+
+
+def _complain(message: str) -> int:
+    print(f"cotrain: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    return 2

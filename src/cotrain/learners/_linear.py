@@ -1,0 +1,76 @@
+"""What the learners of halfspaces share: a vector of weights, and the kernels that apply it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cotrain._checks import as_flag
+from cotrain._hypothesis import Hypothesis
+from cotrain._rows import Rows, as_floats
+from cotrain._types import Floats, Signs
+from cotrain.kernels import _dispatch
+from cotrain.learners._base import Learner
+
+MAX_FEATURES = 2**28
+
+
+class Linear(Learner):
+    """A halfspace. A score of 0 is the negative class."""
+
+    _fit_intercept: bool
+    _weights: Floats  # one per feature, then the intercept
+
+    def __init__(self, *, fit_intercept: bool = False) -> None:
+        self._fit_intercept = as_flag("fit_intercept", fit_intercept)
+        self._weights = np.zeros(1)
+
+    @property
+    def weights(self) -> Floats:
+        """A copy of the weights, one per feature. Empty until the first row."""
+        return self._weights[:-1].copy()
+
+    @property
+    def intercept(self) -> float:
+        """The constant term, which stays 0 without ``fit_intercept``."""
+        return float(self._weights[-1])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({'fit_intercept=True' if self._fit_intercept else ''})"
+
+    def _start(self, n_features: int, seed: Sequence[int]) -> None:
+        if n_features > MAX_FEATURES:
+            raise ValueError(
+                f"a view may have at most {MAX_FEATURES:,} features, got {n_features:,}"
+            )
+        self._weights = np.zeros(n_features + 1)
+
+    def _predict(self, rows: Rows) -> Signs:
+        return _dispatch.build.linear.predict(as_floats(rows), self._weights)
+
+    def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
+        if not isinstance(other, Linear):
+            return super()._scan(rows, other, other_rows)
+        return _dispatch.build.linear.scan(
+            as_floats(rows), self._weights, as_floats(other_rows), other._weights
+        )
+
+    def _count_disagreements(self, rows: Rows, other: Learner, other_rows: Rows) -> int:
+        if isinstance(other, Linear):
+            n_usable, n_disagreed = _dispatch.build.linear.count_disagreements(
+                as_floats(rows), self._weights, as_floats(other_rows), other._weights
+            )
+            if n_usable == len(rows):
+                return n_disagreed
+        return super()._count_disagreements(rows, other, other_rows)
+
+    def _distances(self, rows: Rows) -> Floats:
+        scores = _dispatch.build.linear.scores(as_floats(rows), self._weights)
+        with np.errstate(over="ignore"):
+            return scores / (float(np.linalg.norm(self._weights)) or 1.0)
+
+    def _hypothesis(self) -> Hypothesis:
+        return Hypothesis(self._predict, normal=None if self._weights[-1] else self._weights[:-1])
+
+    def _restore(self) -> None:
+        if self._weights.shape != ((self._n_features or 0) + 1,):
+            raise ValueError("its weights do not fit its width")

@@ -1,0 +1,110 @@
+"""What a simulation asks of a problem."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from cotrain._checks import as_count, as_real
+from cotrain._hypothesis import Hypothesis
+from cotrain._rows import as_rows
+from cotrain._types import Array, Signs, Words
+
+Sample: TypeAlias = tuple[Array, Array, Signs]
+
+#: The most bytes that one call of `sample` may return.
+MAX_SAMPLE_BYTES = 2**34
+#: A block of the stream holds about this many values, so that it stays in the processor's cache.
+BLOCK_VALUES = 2**15
+
+# One seed gives independent random numbers for each purpose.
+TARGET, STREAM, ERROR, LEAPS = range(4)
+
+
+def seeds(seed: int, purpose: int, *more: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(as_count("seed", seed), spawn_key=(purpose, *more))
+
+
+def stream_key(seed: int, purpose: int = STREAM) -> Words:
+    return seeds(seed, purpose).generate_state(3, np.uint64).astype(np.uint64)
+
+
+class Sampler(Protocol):
+    """All that `simulate` needs of a problem, for type hints."""
+
+    def sample(self, n: int, seed: int) -> tuple[Any, Any, Any]:
+        """Return both views of ``n`` independent rows, and their labels, -1 or +1."""
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """The distribution of rows under a fixed pair, as a mixture that a simulation can leap through.
+
+    With probability ``1 - rate`` a row is one on which the views agree, and they then predict +1
+    with probability ``positive_share``. Otherwise it is whatever ``draw`` returns: a sample of one
+    row, or None for one more row of the first kind. None lets ``rate`` be an upper bound.
+    """
+
+    rate: float
+    positive_share: float
+    draw: Callable[[np.random.Generator], Sample | None]
+
+
+class Problem(ABC):
+    """The base of the library's own problems: a stream made of blocks that stand alone."""
+
+    def __init__(self, independence: float, n_features: int) -> None:
+        self._independence = as_real("independence", independence, "[0, 1]")
+        self._n_features = n_features
+        self._block_length = max(1, BLOCK_VALUES // (2 * n_features))
+
+    @property
+    def independence(self) -> float:
+        """The chance that view 2 is drawn independently of view 1, given the class."""
+        return self._independence
+
+    def sample(self, n: int, seed: int = 0) -> Sample:
+        """Return ``X1, X2, y``: the first ``n`` rows that `simulate` draws with this seed."""
+        n = as_count("n", n, 0, MAX_SAMPLE_BYTES // (16 * self._n_features))
+        blocks = self._blocks(stream_key(seed), max(n, 1))
+        first = next(blocks)
+        X1, X2, y = (np.empty((n, *part.shape[1:]), part.dtype) for part in first)
+        for start in range(0, n, self._block_length):
+            for whole, part in zip((X1, X2, y), next(blocks) if start else first, strict=True):
+                whole[start : start + len(part)] = part
+        return X1, X2, y
+
+    @abstractmethod
+    def _draw(self, key: Words, block: int, n_rows: int) -> Sample:
+        """Return the first rows of a block. They do not depend on how many are asked for."""
+
+    def _error(self, first: Hypothesis, second: Hypothesis) -> tuple[float, float] | None:
+        """Return Pr(either view is wrong) and its standard error, or None to have it sampled."""
+        return None
+
+    def _shortcut(self, first: Hypothesis, second: Hypothesis) -> Shortcut:
+        """Describe the rows under this pair exactly, or raise ValueError with the reason."""
+        raise ValueError(f"{type(self).__name__} has no exact law for its disagreements")
+
+    def _blocks(self, key: Words, n_rows: int) -> Iterator[Sample]:
+        for block, start in enumerate(range(0, n_rows, self._block_length)):
+            yield self._draw(key, block, min(self._block_length, n_rows - start))
+
+    def _sampled_error(
+        self, first: Hypothesis, second: Hypothesis, seed: int, n_rows: int
+    ) -> tuple[float, float]:
+        """Estimate the error on fresh rows, until it is known to 3% or they are used up."""
+        n_wrong = n_seen = 0
+        for X1, X2, y in self._blocks(stream_key(seed, ERROR), n_rows):
+            wrong = (first.predict(as_rows(X1, "X1")) != y) | (
+                second.predict(as_rows(X2, "X2")) != y
+            )
+            n_wrong, n_seen = n_wrong + int(np.count_nonzero(wrong)), n_seen + len(y)
+            if n_wrong >= 1000:
+                break
+        # Seeing no mistake is not knowing that there is none, hence the added half.
+        smoothed = (n_wrong + 0.5) / (n_seen + 1)
+        return n_wrong / n_seen, math.sqrt(smoothed * (1 - smoothed) / n_seen)
