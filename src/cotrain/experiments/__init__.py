@@ -1,0 +1,1 @@
+"""Grids of simulations that resume and scale, and plots of their records."""

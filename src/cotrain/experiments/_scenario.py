@@ -1,0 +1,78 @@
+"""The parts of a scenario: a named problem, its options, and the ways of learning it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from cotrain._hypothesis import Hypothesis
+from cotrain._results import Result
+from cotrain.algorithms._reduction import Reduction
+from cotrain.learners._base import Learner, OnlineLearner
+from cotrain.protocol import Model
+
+Value: TypeAlias = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Option:
+    """A parameter, whose values have the type of its default.
+
+    The constructor that takes a value checks its range. Scenarios may share an option's name, and
+    then share its type and its help as well.
+    """
+
+    default: Value
+    help: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a method is given: the problem, and every parameter of the run by name."""
+
+    problem: Any
+    parameters: Mapping[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.parameters[name]
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        """The keywords that every certified algorithm takes."""
+        names = "epsilon", "independence", "delta", "max_labels", "max_draws", "seed"
+        return {name: self.parameters[name] for name in names}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way of learning a problem. It has a ``model`` to simulate, or else a ``run`` of its own.
+
+    A ``run`` returns a result with the true ``error``, and keeps to the budgets in the trial.
+    """
+
+    summary: str
+    model: Callable[[Trial], Model] | None = None
+    run: Callable[[Trial], Result] | None = None
+    #: Those that this method alone takes.
+    options: Mapping[str, Option] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A problem, and the methods that it offers. The first is the default."""
+
+    summary: str
+    #: Called with the options, ``independence`` and ``seed``, all as keywords.
+    problem: Callable[..., Any]
+    options: Mapping[str, Option]
+    methods: Mapping[str, Method]
+    #: The learner that does best when every row is labelled, for the passive baseline.
+    passive: Callable[[Trial], Learner]
+    #: The exact error of a hypothesis of view 1 on the problem. None has it sampled.
+    view_error: Callable[[Any, Hypothesis], float | None] = lambda problem, hypothesis: None
+    #: Other defaults for the parameters that every run has, such as ``epsilon``.
+    defaults: Mapping[str, Value] = field(default_factory=dict)
+
+
+def reduction(summary: str, learner: Callable[[Trial], OnlineLearner], **options: Option) -> Method:
+    """Return the method that co-trains two copies of a learner with Algorithm 1."""
+    return Method(summary, lambda trial: Reduction(learner(trial), **trial.terms), options=options)

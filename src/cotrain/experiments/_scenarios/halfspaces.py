@@ -1,0 +1,43 @@
+"""Halfspaces through the origin."""
+
+from cotrain import learners, problems
+from cotrain._hypothesis import Hypothesis
+from cotrain.experiments._scenario import Option, Scenario, reduction
+from cotrain.problems._wedges import Wedge
+
+
+def _view_error(problem: problems.Halfspaces, hypothesis: Hypothesis) -> float | None:
+    if hypothesis.normal is None or not hypothesis.normal.any():
+        return None
+    return Wedge(problem._sphere, hypothesis.normal).mass
+
+
+SCENARIO = Scenario(
+    summary="a halfspace through the origin, on the unit sphere",
+    problem=problems.Halfspaces,
+    options={
+        "dim": Option(32, "Features in each view."),
+        "margin": Option(0.05, "The least distance of a row from the target's boundary."),
+        "positive_rate": Option(0.5, "The share of the positive class."),
+    },
+    methods={
+        "analytic-center": reduction(
+            "the centre of the halfspaces that fit the labels",
+            lambda trial: learners.AnalyticCenter(),
+        ),
+        "implied-labels": reduction(
+            "the centre, without buying labels that earlier ones force",
+            lambda trial: learners.AnalyticCenter(implied_labels=True),
+        ),
+        "perceptron": reduction("the perceptron", lambda trial: learners.Perceptron()),
+        "margin-perceptron": reduction(
+            "the perceptron that steps just far enough", lambda trial: learners.MarginPerceptron()
+        ),
+        "reflection": reduction(
+            "the perceptron that mirrors its weights",
+            lambda trial: learners.MarginPerceptron(reflect=True),
+        ),
+    },
+    passive=lambda trial: learners.AnalyticCenter(),
+    view_error=_view_error,
+)
