@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from cotrain._rows import BadRowError
     from cotrain._simulation import simulate
     from cotrain._statistics import Disagreement, estimate_disagreement
+    from cotrain.algorithms._budgeted import BudgetedCoTraining
     from cotrain.algorithms._reduction import Reduction
     from cotrain.protocol import Model
 
 __all__ = [
     "BadRowError",
+    "BudgetedCoTraining",
     "Disagreement",
     "LabelRecord",
     "Model",
@@ -40,6 +42,7 @@ __all__ = [
 _SUBMODULES = ("covers", "experiments", "learners", "problems", "sklearn", "splitting")
 _HOMES = {
     "BadRowError": "_rows",
+    "BudgetedCoTraining": "algorithms",
     "Disagreement": "_statistics",
     "LabelRecord": "_results",
     "Model": "protocol",

@@ -22,6 +22,7 @@ class Build:
     if TYPE_CHECKING:
         from cotrain.kernels._native import linear as linear
         from cotrain.kernels._native import sampling as sampling
+        from cotrain.kernels._native import softmax as softmax
         from cotrain.kernels._native import splitting as splitting
     else:
 

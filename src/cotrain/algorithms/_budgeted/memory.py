@@ -1,0 +1,131 @@
+"""The rows that the learner keeps: all those with labels, and a bounded sample of the rest."""
+
+from typing import cast
+
+import numpy as np
+
+from cotrain._plain import stored
+from cotrain._rows import Csr, stack
+from cotrain._types import Array, Floats, Integers
+from cotrain.algorithms._budgeted import features
+from cotrain.algorithms._budgeted.features import View
+from cotrain.kernels import _dispatch
+
+
+@stored("LabelledRows")
+class LabelledRows:
+    """Joined rows and their class numbers, in arrays with room to grow."""
+
+    _data: Floats
+    _indices: Integers
+    _indptr: Integers
+    _labels: Integers
+    _n_rows: int
+    _width: int
+
+    def __init__(self, width: int) -> None:
+        self._data, self._indices = np.empty(0), np.empty(0, np.int64)
+        self._indptr, self._labels = np.zeros(1, np.int64), np.empty(0, np.int64)
+        self._n_rows, self._width = 0, width
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    @property
+    def rows(self) -> Csr:
+        return Csr(self._data, self._indices, self._indptr[: self._n_rows + 1], self._width)
+
+    @property
+    def labels(self) -> Integers:
+        return self._labels[: self._n_rows]
+
+    def extend(self, rows: Csr, labels: Integers) -> None:
+        rows, n_stored = rows.compact(), self._indptr.item(self._n_rows)
+        self._data = write_at(self._data, n_stored, rows.data)
+        self._indices = write_at(self._indices, n_stored, rows.indices)
+        self._indptr = write_at(self._indptr, self._n_rows, rows.indptr + n_stored)
+        self._labels = write_at(self._labels, self._n_rows, labels)
+        self._n_rows += len(rows)
+
+    def _restore(self) -> None:
+        if not 0 <= self._n_rows == len(self.labels) == len(self.rows):
+            raise ValueError("its labelled rows and their labels differ in number")
+        self.rows.check("a labelled row")
+
+
+@stored("RowSample")
+class RowSample:
+    """A uniform sample of the rows on offer: those that drew the lowest tickets.
+
+    A ticket depends on the row's position alone, so the sample does not depend on the chunks.
+    """
+
+    capacity: int
+    _key: int
+    _n_offered: int
+    _cutoff: float  # no higher ticket can still win
+    _pieces: list[tuple[Csr, Floats]]
+    _n_held: int
+
+    def __init__(self, capacity: int, key: int) -> None:
+        self.capacity, self._key = capacity, key
+        self._n_offered, self._cutoff = 0, float(capacity > 0)
+        self._pieces, self._n_held = [], 0
+
+    def offer(self, view1: View, view2: View, n_rows: int) -> None:
+        """Let the first ``n_rows`` rows draw tickets."""
+        tickets = _dispatch.build.softmax.coins(self._key, self._n_offered, n_rows)
+        (picks,) = (tickets < self._cutoff).nonzero()
+        if len(picks) > self.capacity:
+            picks = picks[self._winners(tickets[picks])]
+        if len(picks):
+            self._pieces.append((features.join(view1, view2, picks), tickets[picks]))
+            self._n_held += len(picks)
+        self._n_offered += n_rows
+        # Dropping the losers copies the whole sample, so it waits until there are many.
+        if self._n_held > 1.5 * self.capacity:
+            self._prune()
+
+    def pieces(self) -> list[Csr]:
+        """Return the sample, in the order of the stream."""
+        if self._pieces:
+            self._prune()
+        return [rows for rows, _ in self._pieces]
+
+    def _winners(self, tickets: Floats) -> Integers:
+        return np.sort(np.argsort(tickets, kind="stable")[: self.capacity])
+
+    def _prune(self) -> None:
+        rows = cast(Csr, stack([rows for rows, _ in self._pieces]))
+        tickets = np.concatenate([tickets for _, tickets in self._pieces])
+        if len(tickets) > self.capacity:
+            winners = self._winners(tickets)
+            rows, tickets = _take(rows, winners), tickets[winners]
+            self._cutoff = float(tickets.max())
+        self._pieces, self._n_held = [(rows, tickets)], len(tickets)
+
+    def _restore(self) -> None:
+        if min(self.capacity, self._key, self._n_offered) < 0 or any(
+            tickets.shape != (len(rows),) for rows, tickets in self._pieces
+        ):
+            raise ValueError("its sample of unlabeled rows contradicts itself")
+
+
+def write_at(array: Array, start: int, values: Array) -> Array:
+    """Write from ``start`` on. Return the array, or a copy of twice the length if it was full."""
+    stop = start + len(values)
+    if stop > len(array):
+        longer = np.zeros((max(stop, 2 * len(array)), *array.shape[1:]), array.dtype)
+        longer[:start] = array[:start]
+        array = longer
+    array[start:stop] = values
+    return array
+
+
+def _take(rows: Csr, picks: Integers) -> Csr:
+    kept = np.zeros(len(rows), bool)
+    kept[picks] = True
+    lengths = np.diff(rows.indptr)
+    entries = np.repeat(kept, lengths)
+    indptr = np.concatenate([[0], lengths[picks].cumsum()])
+    return Csr(rows.data[entries], rows.indices[entries], indptr, rows.n_features)

@@ -1,0 +1,62 @@
+"""How fast to spend the budget."""
+
+import math
+from typing import NamedTuple
+
+from cotrain._checks import as_count, as_real
+from cotrain._plain import stored
+
+DEFAULT_RATE = 0.1
+_LONGEST_STREAM = 2**62
+
+
+class Pace(NamedTuple):
+    """Ask for ``n_questions`` of the next ``n_rows`` rows; plan again after ``valid_for``."""
+
+    n_questions: float
+    n_rows: float
+    valid_for: int
+
+
+@stored("Pacer")
+class Pacer:
+    """Spreads questions over a stream of known length, or at a rate over an endless one."""
+
+    stream_length: int | None
+    rate: float | None
+    n_asked: int
+    n_skipped: int
+
+    def __init__(self, stream_length: int | None, rate: float | None) -> None:
+        if stream_length is not None and rate is not None:
+            raise ValueError(
+                "give stream_length or rate, not both: the first spreads the budget over a stream "
+                "of known length, and the second serves an endless one"
+            )
+        self.stream_length = self.rate = None
+        if stream_length is not None:
+            self.stream_length = as_count("stream_length", stream_length, 0, _LONGEST_STREAM)
+        else:
+            self.rate = DEFAULT_RATE if rate is None else as_real("rate", rate, "(0, 1]")
+        self.n_asked = self.n_skipped = 0
+
+    def rows_left(self, position: int) -> int:
+        return (_LONGEST_STREAM if self.stream_length is None else self.stream_length) - position
+
+    def plan(self, labels_left: int, position: int) -> Pace:
+        """Set the pace from this row on."""
+        if self.rate is None:
+            # Where many questions go unanswered, it takes more of them to spend the budget.
+            answered = (self.n_asked - self.n_skipped + 1) / (self.n_asked + 1)
+            rows_left = self.rows_left(position)
+            return Pace(labels_left / answered, rows_left, rows_left)
+        # Aim to be on the rate one or two laps from now, which makes up for any drift.
+        lap = max(256, math.ceil(min(8 / self.rate, _LONGEST_STREAM)))
+        lap_end = (position // lap + 1) * lap
+        goal = lap_end + lap
+        return Pace(self.rate * goal - self.n_asked, goal - position, lap_end - position)
+
+    def _restore(self) -> None:
+        checked = Pacer(self.stream_length, self.rate)
+        if checked.rate != self.rate or not 0 <= self.n_skipped <= self.n_asked:
+            raise ValueError("its pace is impossible")
