@@ -1,8 +1,10 @@
-# Distances and survivor counts of the splitting index, on bitsets, and the Gibbs sampler.
-# kernels/_python/splitting.py states what each function computes.
+"""Distances and survivor counts of the splitting index, on bitsets, and the Gibbs sampler.
+
+The contract of each function is in its twin, `cotrain.kernels._python.splitting`.
+"""
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from arrays cimport readable
@@ -260,22 +262,22 @@ cdef void gibbs_sweep(
     const int64_t* order,
     const uint8_t* coins,
     uint8_t* chosen,
-    int64_t* counts,
+    int32_t* counts,
 ) noexcept nogil:
     # counts[p] is the number of chosen variables in positive example p.
-    cdef Py_ssize_t k, p, variable
+    cdef Py_ssize_t k, p, variable, n_positives = covers.n_positives
     cdef const uint8_t* flags
     cdef int wanted, change
     for k in range(covers.n_variables):
         variable = order[k]
-        flags, wanted = covers.flags + variable * covers.n_positives, coins[variable] != 0
+        flags, wanted = covers.flags + variable * n_positives, coins[variable] != 0
         if chosen[variable] and not wanted:
-            for p in range(covers.n_positives):
+            for p in range(n_positives):
                 wanted |= (flags[p] != 0) & (counts[p] == 1)
         change = wanted - chosen[variable]
         if change:
             chosen[variable] = wanted
-            for p in range(covers.n_positives):
+            for p in range(n_positives):
                 counts[p] += change * (flags[p] != 0)
 
 
@@ -291,13 +293,13 @@ def sample_disjunctions(covers, orders, coins):
         coins, cnp.NPY_UINT8, <object>n_chains * n_sweeps * n
     )
     result = np.ones((n_chains, n), np.uint8)
-    scratch = np.tile((covers != 0).sum(axis=0, dtype=np.int64), 2)
+    scratch = np.tile((covers != 0).sum(axis=0, dtype=np.int32), 2)
     cdef uint8_t* chosen = <uint8_t*>contents(result)
-    cdef const int64_t* everything = <int64_t*>contents(scratch)
-    cdef int64_t* counts = <int64_t*>contents(scratch) + table.n_positives
+    cdef const int32_t* everything = <int32_t*>contents(scratch)
+    cdef int32_t* counts = <int32_t*>contents(scratch) + table.n_positives
     with nogil:
         for chain in range(n_chains):
-            memcpy(counts, everything, table.n_positives * sizeof(int64_t))
+            memcpy(counts, everything, table.n_positives * sizeof(int32_t))
             for sweep in range(n_sweeps):
                 gibbs_sweep(&table, order, coin + sweep * n, chosen, counts)
             order, coin, chosen = order + n, coin + n_sweeps * n, chosen + n

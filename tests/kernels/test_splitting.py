@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from cotrain import kernels
 from cotrain.kernels import _dispatch
+from tests.kernels.strategies import assert_builds_agree, off_alignment
 
 NATIVE = kernels.available()[1:]
 seeds, small = st.integers(0, 2**32), st.integers(0, 5)
-quick = settings(max_examples=25, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=25)
 
 
 def call(build, name, *arguments):
@@ -19,17 +20,12 @@ def call(build, name, *arguments):
 
 
 def assert_builds_match_twin(name, *arguments):
-    expected = call("python", name, *arguments)
-    for build in NATIVE:
-        found = call(build, name, *arguments)
-        pairs = zip(found, expected, strict=True) if type(found) is tuple else [(found, expected)]
-        for native, twin in pairs:
-            np.testing.assert_array_equal(native, twin, strict=True)
+    assert_builds_agree("splitting", lambda module: getattr(module, name)(*arguments))
 
 
 def words(rng, *shape):
     """Random read-only words that start off the vector alignment."""
-    array = rng.integers(0, 2**64, 1 + np.prod(shape, dtype=int), np.uint64)[1:].reshape(shape)
+    array = off_alignment(rng.integers(0, 2**64, shape, np.uint64))
     array.flags.writeable = False
     return array
 

@@ -1,25 +1,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def agreement_matrix(
-    first: NDArray[np.uint64], second: NDArray[np.uint64], planes: NDArray[np.uint64]
-) -> NDArray[np.int64]: ...
-def edge_agreements(
-    bits: NDArray[np.uint64], edges: NDArray[np.int64], planes: NDArray[np.uint64]
-) -> NDArray[np.int64]: ...
-def count_survivors(bits: NDArray[np.uint64], edges: NDArray[np.int64]) -> NDArray[np.int64]: ...
-def count_inner_pairs(
-    adjacency: NDArray[np.uint64], subsets: NDArray[np.uint64]
-) -> NDArray[np.int64]: ...
+from cotrain._types import Floats, Integers, Words
+
+def agreement_matrix(first: Words, second: Words, planes: Words) -> Integers: ...
+def edge_agreements(bits: Words, edges: Integers, planes: Words) -> Integers: ...
+def count_survivors(bits: Words, edges: Integers) -> Integers: ...
+def count_inner_pairs(adjacency: Words, subsets: Words) -> Integers: ...
 def score_toggles(
-    bits: NDArray[np.uint64],
-    edges: NDArray[np.int64],
-    steps: NDArray[np.int64],
-    survivors: NDArray[np.int64],
-    weights: NDArray[np.int64],
+    bits: Words,
+    edges: Integers,
+    steps: Integers,
+    survivors: Integers,
+    weights: Integers,
     n_edges: int,
     needed: int,
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+) -> tuple[Integers, Floats]: ...
 def sample_disjunctions(
-    covers: NDArray[np.uint8], orders: NDArray[np.int64], coins: NDArray[np.uint8]
+    covers: NDArray[np.uint8], orders: Integers, coins: NDArray[np.uint8]
 ) -> NDArray[np.uint8]: ...

@@ -8,6 +8,8 @@ whose weight has binary digit b set. `edges` has shape (n_edges, 2) and holds ro
 import numpy as np
 from numpy.typing import NDArray
 
+from cotrain._types import Floats, Integers, Words
+
 
 def _agreement(first: list[list[int]], second: list[list[int]], planes: list[list[int]]) -> int:
     mass = 0
@@ -33,24 +35,20 @@ def _survived(first: list[int], second: list[int]) -> list[int]:
     return _members([a & b for a, b in zip(first, second, strict=True)])
 
 
-def agreement_matrix(
-    first: NDArray[np.uint64], second: NDArray[np.uint64], planes: NDArray[np.uint64]
-) -> NDArray[np.int64]:
+def agreement_matrix(first: Words, second: Words, planes: Words) -> Integers:
     """Weigh the points where each row of `first` and each of `second` give the same label."""
     columns, digits = second.tolist(), planes.tolist()
     masses = [[_agreement(row, column, digits) for column in columns] for row in first.tolist()]
     return np.array(masses, dtype=np.int64).reshape(len(first), len(second))
 
 
-def edge_agreements(
-    bits: NDArray[np.uint64], edges: NDArray[np.int64], planes: NDArray[np.uint64]
-) -> NDArray[np.int64]:
+def edge_agreements(bits: Words, edges: Integers, planes: Words) -> Integers:
     """Weigh the points where the two ends of each edge give the same label."""
     rows, digits = bits.tolist(), planes.tolist()
     return np.array([_agreement(rows[g], rows[h], digits) for g, h in edges.tolist()], np.int64)
 
 
-def count_survivors(bits: NDArray[np.uint64], edges: NDArray[np.int64]) -> NDArray[np.int64]:
+def count_survivors(bits: Words, edges: Integers) -> Integers:
     """Count, for each label and point, the edges that give that label at both ends."""
     rows = bits.tolist()
     counts = [[0] * (64 * bits.shape[2]) for _ in range(2)]
@@ -61,9 +59,7 @@ def count_survivors(bits: NDArray[np.uint64], edges: NDArray[np.int64]) -> NDArr
     return np.array(counts, dtype=np.int64)
 
 
-def count_inner_pairs(
-    adjacency: NDArray[np.uint64], subsets: NDArray[np.uint64]
-) -> NDArray[np.int64]:
+def count_inner_pairs(adjacency: Words, subsets: Words) -> Integers:
     """Count the ordered pairs of neighbours inside each subset of a graph's vertices."""
     neighbours = adjacency.tolist()
     counts = []
@@ -78,14 +74,14 @@ def count_inner_pairs(
 
 
 def score_toggles(
-    bits: NDArray[np.uint64],
-    edges: NDArray[np.int64],
-    steps: NDArray[np.int64],
-    survivors: NDArray[np.int64],
-    weights: NDArray[np.int64],
+    bits: Words,
+    edges: Integers,
+    steps: Integers,
+    survivors: Integers,
+    weights: Integers,
     n_edges: int,
     needed: int,
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+) -> tuple[Integers, Floats]:
     """Score the edge sets that lie one addition or removal away from the present one.
 
     The present set has `n_edges` edges, with `survivors` of shape (2, n_points). Each move adds
@@ -116,7 +112,7 @@ def score_toggles(
 
 
 def sample_disjunctions(
-    covers: NDArray[np.uint8], orders: NDArray[np.int64], coins: NDArray[np.uint8]
+    covers: NDArray[np.uint8], orders: Integers, coins: NDArray[np.uint8]
 ) -> NDArray[np.uint8]:
     """Run Gibbs chains over the sets of variables that cover every positive example.
 
