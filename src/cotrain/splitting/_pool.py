@@ -1,0 +1,134 @@
+"""The library's questions and answers, about the points of a pool instead of a stream.
+
+A learner that picks the best of many candidates may want a point from long ago, so it holds the
+whole pool. `Question.index` is a position in that pool, and `Question.id` the number of the draw.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+
+from cotrain import _labels
+from cotrain._asker import Asker
+from cotrain._checks import as_count
+from cotrain._results import Question, Result
+from cotrain._types import Integers, Label
+from cotrain.splitting._bitsets import Bitsets
+from cotrain.splitting._exact import Number, as_proportion
+
+#: A point worth asking about may be arbitrarily rare, so drawing always has a budget.
+DEFAULT_MAX_DRAWS = 1_000_000
+MAX_CANDIDATES = 2**14
+
+
+class PoolLearner(Asker):
+    """A binary learner that asks one question at a time about a pool."""
+
+    _epsilon: Fraction
+
+    def __init__(
+        self,
+        epsilon: Fraction,
+        classes: Iterable[Label],
+        max_labels: int | None,
+        max_draws: int | None = None,
+    ) -> None:
+        super().__init__(classes, max_labels, max_draws)
+        if len(self._classes) != 2:
+            raise ValueError(f"classes must name the outputs 0 and 1, got {self._classes}")
+        self._epsilon = epsilon
+
+    def scan(self) -> Question | None:
+        """Return the next point whose label is wanted, or None once the learner is done.
+
+        Answer it with `tell` or `skip` before asking for another.
+        """
+        with self._lock:
+            for id in self._pending:
+                raise RuntimeError(
+                    f"question {id} is still open: call tell({id}, label) or skip({id}) first"
+                )
+            while self._stop_reason() is None:
+                if question := self._advance():
+                    self._pending[question.id] = question
+                    return question
+            return None
+
+    def learn(self, oracle: _labels.Oracle) -> Result:
+        """Put each question to an oracle until the learner is done, an open one first.
+
+        Parameters
+        ----------
+        oracle : array-like of shape (n_points,), or callable
+            The pool's labels, of which only those asked for are read, or a function from a
+            `Question` to its label. None or NaN skips the question.
+        """
+        ask = _labels.as_function(oracle, self._n_points)
+        while question := next(iter(self.pending), None) or self.scan():
+            self._settle(question.id, ask(question))
+        return self.result
+
+    @property
+    @abstractmethod
+    def _n_points(self) -> int:
+        """The size of the pool."""
+
+    @abstractmethod
+    def _advance(self) -> Question | None:
+        """Take one step towards a question or a stop."""
+
+
+class DrawingLearner(PoolLearner):
+    """A learner that draws its candidates from the pool, with replacement."""
+
+    _seed: int
+    _skipped: list[int]
+
+    def __init__(
+        self,
+        epsilon: Number,
+        classes: Iterable[Label],
+        max_labels: int | None,
+        max_draws: int | None,
+        seed: int,
+    ) -> None:
+        exact = as_proportion("epsilon", epsilon, "[0, 1)")
+        super().__init__(exact, classes, max_labels, max_draws)
+        self._seed, self._skipped = as_count("seed", seed), []
+
+    @abstractmethod
+    def _rivals(self) -> Bitsets:
+        """Return the hypotheses that the next question is to tell apart."""
+
+    def _generator(self, *key: int) -> np.random.Generator:
+        """Return random numbers that depend on `key` alone, so that there is no state to save."""
+        return np.random.default_rng([len(key), *key, self._seed])
+
+    def _draw(self, pool: Bitsets, n_draws: int) -> Integers:
+        """Return the next draws that the budget allows. The caller counts those that it uses."""
+        if self._max_draws is not None:
+            n_draws = min(n_draws, self._max_draws - self._n_draws)
+        return pool.draw(n_draws, self._generator(self._n_draws))
+
+    def _question(self, points: Integers, gains: Integers) -> Question | None:
+        """Ask about the first of the latest draws that gains most, unless none gains anything."""
+        if self._skipped:
+            gains = np.where(np.isin(points, self._skipped), 0, gains)
+        if gains[best := int(gains.argmax())] > 0:
+            return Question(self._n_draws - len(points) + best, int(points[best]))
+        if self._skipped:
+            self._stop_if_exhausted(self._skipped)
+        return None
+
+    def _forget(self, id: int) -> None:
+        skipped = [*self._skipped, self._pending[id].index]
+        self._stop_if_exhausted(skipped)
+        self._skipped = skipped
+
+    def _stop_if_exhausted(self, skipped: list[int]) -> None:
+        contested = self._rivals().contested()
+        n_contested = np.count_nonzero(contested)
+        if n_contested and np.count_nonzero(contested[skipped]) == n_contested:
+            self._verdict = "pool_exhausted"
