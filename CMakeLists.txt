@@ -7,10 +7,6 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(Cython MODULE REQUIRED)
 include(UseCython)
 
-# Kernels that gain nothing from vectors, and are compiled for the base build alone.
-# kernels/_dispatch.py names the same ones.
-set(scalar_jobs cpu)
-
 set(directives
     language_level=3 boundscheck=False wraparound=False cdivision=True
     initializedcheck=False binding=False autotestdict=False)
@@ -56,7 +52,7 @@ foreach(kernel IN LISTS kernels)
     CYTHON_ARGS --directive ${directives} --module-name cotrain.kernels._native.${job}
                 -I ${CMAKE_CURRENT_SOURCE_DIR}/cext)
   add_kernel(${job} base ${source} cotrain/kernels/_native)
-  if(NOT job IN_LIST scalar_jobs)
+  if(NOT job STREQUAL "cpu")
     foreach(build IN LISTS vector_builds)
       add_kernel(${job} ${build} ${source} cotrain/kernels/_native/${build})
       add_dependencies(${job}_${build} ${job}_base)

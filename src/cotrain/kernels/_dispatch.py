@@ -9,8 +9,13 @@ from typing import TYPE_CHECKING
 
 from cotrain.kernels._native import cpu
 
-#: Compiled for the base build alone. CMakeLists.txt names the same ones.
-_SCALAR_JOBS = frozenset({"cpu"})
+if TYPE_CHECKING:
+    # The stubs of the base build describe them all.
+    from cotrain.kernels import _native as build
+
+__all__ = ["active", "available", "build", "use"]
+
+_current: "Build"
 
 
 class Build:
@@ -19,25 +24,13 @@ class Build:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    if TYPE_CHECKING:
-        from cotrain.kernels._native import linear as linear
-        from cotrain.kernels._native import sampling as sampling
-        from cotrain.kernels._native import softmax as softmax
-        from cotrain.kernels._native import splitting as splitting
-    else:
-
-        def __getattr__(self, job: str) -> ModuleType:
-            if job.startswith("_"):
-                raise AttributeError(job)
-            if self.name == "python":
-                package = "_python"
-            elif self.name == "base" or job in _SCALAR_JOBS:
-                package = "_native"
-            else:
-                package = f"_native.{self.name}"
-            module = import_module(f"cotrain.kernels.{package}.{job}")
-            setattr(self, job, module)
-            return module
+    def __getattr__(self, job: str) -> ModuleType:
+        if job.startswith("_"):
+            raise AttributeError(job)
+        package = {"python": "_python", "base": "_native"}.get(self.name, f"_native.{self.name}")
+        module = import_module(f"cotrain.kernels.{package}.{job}")
+        setattr(self, job, module)
+        return module
 
 
 def available() -> list[str]:
@@ -61,7 +54,7 @@ def active() -> str:
     >>> kernels.active() in kernels.available()
     True
     """
-    return build.name
+    return _current.name
 
 
 def use(name: str) -> AbstractContextManager[object]:
@@ -80,7 +73,7 @@ def use(name: str) -> AbstractContextManager[object]:
     'python'
     """
     undo = ExitStack()
-    undo.callback(_switch, build)
+    undo.callback(_switch, _current)
     _switch(_find(name, "the kernels' name"))
     return undo
 
@@ -95,8 +88,7 @@ def _find(name: str, source: str) -> Build:
 
 
 def _switch(chosen: Build) -> None:
-    global build
-    build = chosen
+    globals().update(_current=chosen, build=chosen)
 
 
-build: Build = _find(os.environ.get("COTRAIN_KERNELS") or available()[-1], "COTRAIN_KERNELS")
+_switch(_find(os.environ.get("COTRAIN_KERNELS") or available()[-1], "COTRAIN_KERNELS"))
