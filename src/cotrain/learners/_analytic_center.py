@@ -127,4 +127,4 @@ def _ridge(matrix: Floats, goal: Floats, prior: Floats) -> Floats:
         return np.asarray(np.linalg.solve(gram + identity, goal @ matrix + prior), np.float64)
     # The normal equations square the condition number, which a thin version space cannot afford.
     stacked = np.vstack([matrix, identity]), np.concatenate([goal, prior])
-    return np.linalg.lstsq(*stacked, rcond=1e-300)[0].astype(np.float64)
+    return np.asarray(np.linalg.lstsq(*stacked, rcond=1e-300)[0], np.float64)

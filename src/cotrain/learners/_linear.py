@@ -69,7 +69,8 @@ class Linear(Learner):
             return scores / (float(np.linalg.norm(self._weights)) or 1.0)
 
     def _hypothesis(self) -> Hypothesis:
-        return Hypothesis(self._predict, normal=None if self._weights[-1] else self._weights[:-1])
+        normal = None if self._fit_intercept else self._weights[:-1]
+        return Hypothesis(self._predict, normal=normal)
 
     def _restore(self) -> None:
         if self._weights.shape != ((self._n_features or 0) + 1,):

@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from cotrain import kernels
+
+
+def python(code, **variables):
+    return subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
+    )
+
+
+def test_the_default_is_the_fastest_build_and_the_environment_overrides_it():
+    code = "import cotrain; print(cotrain.kernels.active())"
+    assert python(code, COTRAIN_KERNELS="").stdout.strip() == kernels.available()[-1] != "python"
+    assert python(code, COTRAIN_KERNELS="python").stdout.strip() == "python"
+    assert "COTRAIN_KERNELS must be one of" in python(code, COTRAIN_KERNELS="sse9").stderr
+
+
+def test_a_block_restores_the_build_even_if_it_raises():
+    before = kernels.active()
+    with pytest.raises(KeyError), kernels.use("python"):
+        raise KeyError(kernels.active())
+    assert kernels.active() == before
+
+
+def test_an_unknown_build_lists_the_known_ones():
+    with pytest.raises(ValueError, match="python, base"):
+        kernels.use("cuda")
+
+
+def test_the_main_job_loads_numpy_and_no_other_library():
+    code = """
+import sys
+import cotrain
+model = cotrain.Reduction(cotrain.learners.Perceptron(), epsilon=0.1, independence=1)
+cotrain.simulate(model, cotrain.problems.Halfspaces(margin=0.2))
+print(*{"numpy", "scipy", "joblib", "typer", "rich", "pandas", "sklearn"} & set(sys.modules))
+"""
+    assert python(code).stdout.split() == ["numpy"]

@@ -1,0 +1,153 @@
+import os
+import signal
+import threading
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import cotrain
+from cotrain import Reduction, _simulation, learners, problems, simulate
+
+PROBLEM = problems.Halfspaces(dim=6, margin=0.1)
+
+
+def reduction(learner=None, **options):
+    options = {"epsilon": 0.01, "independence": 1} | options
+    return Reduction(learner or learners.Perceptron(), **options)
+
+
+class Gaussians:
+    """A user's problem, with a share of its labels flipped."""
+
+    def __init__(self, classes=(-1, 1), noise=0.0):
+        self.classes, self.noise = np.array(classes), noise
+
+    def sample(self, n, seed):
+        generator = np.random.default_rng(seed)
+        positive = generator.random(n) < 0.5
+        X1, X2 = generator.normal(size=(2, n, 3))
+        for X in (X1, X2):
+            X[:, 0] = (np.abs(X[:, 0]) + 0.3) * np.where(positive, 1, -1)
+        return X1, X2, self.classes[(positive ^ (generator.random(n) < self.noise)).astype(int)]
+
+
+def test_a_simulation_is_learn_on_the_problems_sample():
+    result = simulate(reduction(), PROBLEM, seed=4)
+    learnt = reduction().learn(*PROBLEM.sample(result.n_draws + 5, seed=4))
+    assert replace(result, error=None, error_stderr=None) == learnt
+    assert result.error_stderr == 0
+
+
+def test_an_interrupted_simulation_goes_on_from_its_place_after_a_load(tmp_path):
+    model = reduction()
+    model.learn(*PROBLEM.sample(777, seed=4))
+    model.save(tmp_path / "model")
+    resumed = simulate(cotrain.load(tmp_path / "model"), PROBLEM, seed=4)
+    assert resumed == simulate(reduction(), PROBLEM, seed=4)
+
+
+def test_a_users_problem_may_use_signs_or_the_models_classes():
+    classes = ("ham", "spam")
+    by_sign = simulate(reduction(classes=classes), Gaussians())
+    assert by_sign == simulate(reduction(classes=classes), Gaussians(classes))
+    assert by_sign.stop_reason == "certified"
+    assert by_sign.error < 0.01 > by_sign.error_stderr > 0
+    with pytest.raises(ValueError, match="unknown label 'ham'"):
+        simulate(reduction(), Gaussians(classes))
+
+
+def test_a_sampled_error_is_within_its_standard_error_of_the_truth():
+    result = simulate(reduction(max_labels=0), Gaussians())
+    assert abs(result.error - 0.5) < 4 * result.error_stderr < 0.04
+
+
+def test_noisy_labels_end_at_the_default_budget(monkeypatch):
+    monkeypatch.setattr(_simulation, "DEFAULT_MAX_LABELS", 300)
+    model = reduction(epsilon=1e-6)
+    result = simulate(model, Gaussians(noise=0.3))
+    assert (result.stop_reason, result.n_labels) == ("label_budget", 300)
+    assert model.result.done
+
+
+def test_tracking_gives_a_learning_curve_and_the_same_run():
+    tracked, plain = (
+        simulate(reduction(), PROBLEM, track_error=True),
+        simulate(reduction(), PROBLEM),
+    )
+    errors = [record.error for record in tracked.history]
+    assert errors[0] > 0.1 > errors[-1] == plain.error
+    assert tuple(replace(record, error=None) for record in tracked.history) == plain.history
+
+
+def test_memory_does_not_grow_with_the_draws():
+    peaks = []
+    for max_draws in (50_000, 50_000, 1_000_000):
+        tracemalloc.start()
+        result = simulate(reduction(epsilon=1e-9, max_draws=max_draws), PROBLEM)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert result.n_draws == max_draws
+    assert peaks[2] < 1.1 * peaks[1]
+
+
+def test_ctrl_c_stops_a_long_run_and_leaves_the_model_usable():
+    model, reports = reduction(epsilon=1e-9), []
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        simulate(model, PROBLEM, progress=reports.append)
+    signal.signal(signal.SIGINT, previous)
+    assert all(0 < report.n_draws <= model.result.n_draws for report in reports)
+    assert simulate(model, PROBLEM, skip_ahead=True).stop_reason == "certified"
+
+
+@pytest.mark.parametrize(
+    ("learner", "problem"),
+    [
+        (
+            learners.MarginPerceptron(reflect=True),
+            problems.Halfspaces(3, 0, 0.5, positive_rate=0.2),
+        ),
+        (learners.Perceptron(), problems.Halfspaces(3, 0.25)),
+    ],
+)
+def test_a_ks_test_cannot_tell_skipping_from_drawing(learner, problem, monkeypatch):
+    monkeypatch.setattr(_simulation, "_MAX_LEAP_RATE", 0.5)
+    runs = [
+        [
+            simulate(reduction(learner, independence=0.5), problem, seed, skip_ahead=skip)
+            for seed in range(400 * skip, 400 * skip + 400)
+        ]
+        for skip in (False, True)
+    ]
+    for figure in ("n_labels", "n_draws", "error"):
+        drawn, skipped = ([getattr(result, figure) for result in results] for results in runs)
+        assert stats.ks_2samp(drawn, skipped, method="asymp").pvalue > 0.005, figure
+
+
+def test_skipping_counts_past_32_bits_and_keeps_to_a_draw_budget():
+    assert simulate(reduction(epsilon=1e-12), PROBLEM, skip_ahead=True).n_draws > 10**13
+    capped = simulate(reduction(epsilon=1e-12, max_draws=10**11), PROBLEM, skip_ahead=True)
+    assert (capped.stop_reason, capped.n_draws) == ("draw_budget", 10**11)
+
+
+@pytest.mark.parametrize(
+    ("learner", "problem"),
+    [(learners.Perceptron(fit_intercept=True), PROBLEM), (learners.Perceptron(), Gaussians())],
+)
+def test_a_combination_that_cannot_skip_exactly_says_so_and_changes_nothing(learner, problem):
+    model = reduction(learner)
+    with pytest.raises(ValueError, match="skip_ahead cannot be exact here"):
+        simulate(model, problem, skip_ahead=True)
+    assert model.result.n_draws == 0
+
+
+def test_arguments_in_the_wrong_order_are_named():
+    with pytest.raises(TypeError, match="model must be"):
+        simulate(PROBLEM, reduction())
+    with pytest.raises(TypeError, match="problem must be"):
+        simulate(reduction(), problems.Halfspaces)
