@@ -7,7 +7,13 @@ from cotrain._plain import stored
 from cotrain._types import Label
 
 StopReason: TypeAlias = Literal[
-    "certified", "label_budget", "draw_budget", "not_realizable", "converged", "pool_exhausted"
+    "certified",
+    "label_budget",
+    "draw_budget",
+    "not_realizable",
+    "converged",
+    "pool_exhausted",
+    "oracle",
 ]
 
 
