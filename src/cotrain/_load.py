@@ -11,6 +11,7 @@ _HOMES = (
     "cotrain.algorithms",
     "cotrain.learners",
     "cotrain.splitting",
+    "cotrain._tables.model",
 )
 
 

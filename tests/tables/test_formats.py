@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zipfile
 from datetime import datetime
 
@@ -159,6 +160,15 @@ def test_a_workbook_is_searched_for_the_sheet_with_the_columns(tmp_path):
     with pytest.raises(TableError, match="--sheet"):
         read(path)
     assert read(path, sheet="new") == {"title": ["c"], "body": ["d"]}
+
+
+def test_a_formula_is_its_value_and_one_never_computed_is_pointed_out(tmp_path):
+    fresh = saved_workbook(tmp_path / "fresh.xlsx", Data=[WANTED, ["a", "=1+1"]])
+    assert "never computed" in open_table(fresh, WANTED, ReadOptions()).notes[0]
+    with zipfile.ZipFile(fresh) as source, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as computed:
+        for name in source.namelist():
+            computed.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", source.read(name)))
+    assert read(tmp_path / "t.xlsx") == {"title": ["a"], "body": ["2"]}
 
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3+cmd|' /C calc'!A0", "@SUM(1)", "\t=A1"]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cotrain._tables.errors import TableError, listing, quoted
 
 _INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\ufeff]")
-_WHOLE_NUMBER_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
+_WHOLE_NUMBER_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))[.,]00?")
 
 
 def tidy(text: str) -> str:
@@ -44,11 +44,17 @@ def find_name(wanted: str, names: Sequence[str], *, noun: str, owner: str) -> in
             f"{owner} has more than one {noun} called {quoted(wanted)} (numbers {numbers}); "
             "rename all but one"
         )
-    near = [names[keys.index(match)] for match in difflib.get_close_matches(key, keys)]
+    near = near_matches(wanted, names)
     guess = f"did you mean {listing(near)}? It" if near else "it"
     raise TableError(
         f"{owner} has no {noun} {quoted(wanted)}; {guess} has {listing(list(filter(None, names)))}"
     )
+
+
+def near_matches(wanted: str, names: Sequence[str]) -> list[str]:
+    """Return the `names` of which `wanted` could be a misspelling, the closest first."""
+    by_key = {name_key(name): name for name in names}
+    return [by_key[key] for key in difflib.get_close_matches(name_key(wanted), by_key)]
 
 
 def unused_name(name: str, names: Sequence[str]) -> str:

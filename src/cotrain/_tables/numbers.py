@@ -62,8 +62,8 @@ class Readings:
     def share_read(self) -> float:
         """Return the share of the filled cells that either convention can read."""
         one, other = self.values.values()
-        n_read = np.count_nonzero(~(np.isnan(one) & np.isnan(other)))
-        return float(n_read / max(1, np.count_nonzero(~self.is_missing)))
+        is_read = ~(np.isnan(one) & np.isnan(other))[~self.is_missing]
+        return float(is_read.mean()) if len(is_read) else 0.0
 
 
 def missing(cells: Cells) -> Booleans:

@@ -51,7 +51,7 @@ class JsonLinesTable(Table):
                 # Text that was cut in the middle of an emoji has no UTF-8 form.
                 record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
         except (ValueError, RecursionError) as error:
-            reason = f"{error.msg}: column {error.colno}" if hasattr(error, "colno") else error
+            reason = error.msg if isinstance(error, json.JSONDecodeError) else error
             raise TableError(
                 f"{self.place(number)} is not JSON ({reason}); expected one whole object a line"
             ) from None

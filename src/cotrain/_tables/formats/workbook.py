@@ -43,15 +43,22 @@ class WorkbookTable(Table):
     """
 
     def _open(self, wanted: set[str]) -> None:
+        # openpyxl gives either formulas or their values. Most sheets have none, and need one pass.
+        self._formulas: set[tuple[int, int]] = set()
+        self._read(wanted, data_only=False)
+        if self._formulas:
+            self._read(wanted, data_only=True)
+
+    def _read(self, wanted: set[str], *, data_only: bool) -> None:
         self._rows: list[Row] = []
         self._formats: list[tuple[str, ...]] = []
-        with self._reading() as workbook:
+        with self._reading(data_only) as workbook:
             sheet, header = self._find_sheet(workbook, wanted, self.options.sheet)
-            self._title = sheet.title
+            self._title, self._n_sheets = sheet.title, len(workbook.sheetnames)
             self._load(sheet, header)
 
     @contextmanager
-    def _reading(self) -> Iterator[Any]:
+    def _reading(self, data_only: bool) -> Iterator[Any]:
         with self.path.open("rb") as source, warnings.catch_warnings():
             # openpyxl warns of each style and extension that it skips. None of them is data.
             warnings.simplefilter("ignore", UserWarning)
@@ -59,7 +66,7 @@ class WorkbookTable(Table):
                 members = zipfile.ZipFile(source).infolist()
                 limits.BYTES.check(sum(member.file_size for member in members), self.path)
                 with closing(
-                    openpyxl.load_workbook(source, read_only=True, data_only=True)
+                    openpyxl.load_workbook(source, read_only=True, data_only=data_only)
                 ) as book:
                     yield book
             except TableError:
@@ -102,6 +109,7 @@ class WorkbookTable(Table):
             n_cells += len(cells)
             limits.ROWS.check(number, self.path)
             limits.CELLS.check(n_cells, self.path)
+            self._track_formulas(number, cells)
             values = [_unescaped(cell.value) for cell in cells]
             while values and values[-1] is None:
                 values.pop()
@@ -113,6 +121,18 @@ class WorkbookTable(Table):
         self.names = names + [""] * (width - len(names))
         self._rows = list(without_trailing_empties(self._rows[1:]))
         self._formats = self._formats[1 : len(self._rows) + 1]
+
+    def _track_formulas(self, number: int, cells: Sequence[Any]) -> None:
+        for column, cell in enumerate(cells):
+            if cell.data_type == "f":
+                self._formulas.add((number, column))
+            elif (
+                cell.value is None and cell.data_type == "n" and (number, column) in self._formulas
+            ):
+                self.note(
+                    f"{self.path} has formulas that were never computed, which are read as empty; "
+                    "open it in a spreadsheet program, and save it"
+                )
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows. A number that is shown with leading zeros is the code that it shows."""
@@ -131,6 +151,10 @@ class WorkbookTable(Table):
         self, file: BinaryIO, names: Sequence[str], additions: Iterable[Sequence[Cell]]
     ) -> None:
         """Write this sheet again, with its own name, values and number formats."""
+        if self._formulas or self._n_sheets > 1:
+            self.note(
+                f"the copy has only the sheet {quoted(self._title)}, with values for formulas"
+            )
         rows = (
             ([*self._padded(row.cells), *new], formats)
             for row, new, formats in zip(self._rows, additions, self._formats, strict=True)

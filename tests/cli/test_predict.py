@@ -1,0 +1,113 @@
+"""``cotrain predict``."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import cotrain
+from cotrain._tables.formats import ReadOptions, open_table, write_table
+from tests.tables.news import HEADER, VIEWS, news, read_csv, write_csv
+
+SAMPLES = Path(__file__).parents[1] / "tables" / "samples"
+EXTENSIONS = [".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"]
+ROWS = news(30, seed=1)
+
+
+@pytest.fixture(autouse=True)
+def _model(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = write_csv(tmp_path / "news.csv", news(120))
+    run("label", table, *VIEWS, "--label-column", "label", "--budget", 20, "--model", "m")
+
+
+@pytest.fixture
+def predict(run):
+    def predict(rows, header=HEADER, model="m", out="out.csv", **style):
+        return run("predict", model, write_csv(Path("in.csv"), rows, header, **style), "--out", out)
+
+    return predict
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [*zip(EXTENSIONS, EXTENSIONS, strict=True), *zip(EXTENSIONS, EXTENSIONS[::-1], strict=True)],
+)
+def test_rows_order_and_cells_are_kept_in_any_format(run, source, target):
+    write_table(Path("in" + source), HEADER, ROWS)
+    assert run("predict", "m", "in" + source, "--out", "out" + target).status == 0
+    table = open_table(Path("out" + target), HEADER, ReadOptions())
+    rows = [list(row.cells) for row in table.rows()]
+    assert table.names == [*HEADER, "prediction", "confidence"]
+    assert [row[:5] for row in rows] == [[*row, row[3]] for row in ROWS]
+    assert all(1 / 3 < float(row[5]) <= 1 for row in rows)
+
+
+@pytest.mark.parametrize("kept", [1, 2])
+def test_one_view_is_enough(predict, kept):
+    outcome = predict([[row[kept]] for row in ROWS], [HEADER[kept].upper()])
+    assert f"lacks '{HEADER[3 - kept]}'" in outcome.err
+    assert [row["prediction"] for row in read_csv(Path("out.csv"))] == [row[3] for row in ROWS]
+
+
+def test_a_misspelt_column_is_pointed_out(predict):
+    assert "did you mean 'titel'" in predict(ROWS, ["id", "titel", "body", "label"]).err
+
+
+def test_a_row_with_nothing_to_go_on_is_kept_without_a_prediction(predict):
+    predict([ROWS[0], ["x", "", " ", ""], ROWS[-1]])
+    assert [row["prediction"] for row in read_csv(Path("out.csv"))] == ["Money", "", "Sport"]
+
+
+def test_a_header_alone_gives_a_header(predict):
+    predict([])
+    assert Path("out.csv").read_text() == "id,title,body,label,prediction,confidence\n"
+
+
+def test_a_column_called_prediction_is_not_replaced(predict):
+    predict(ROWS, ["prediction", *HEADER[1:]])
+    first = read_csv(Path("out.csv"))[0]
+    assert (first["prediction"], first["prediction_2"]) == ("0000", "Money")
+
+
+def test_only_an_earlier_output_is_replaced(predict):
+    assert predict(ROWS).status == predict(ROWS[:3]).status == 0
+    assert len(read_csv(Path("out.csv"))) == 3
+    before = Path("news.csv").read_bytes()
+    assert "not an earlier output" in predict(ROWS, out="news.csv").err
+    assert "would overwrite" in predict(ROWS, out="./in.csv").err
+    assert "would overwrite" in predict(ROWS, out="m").err
+    assert Path("news.csv").read_bytes() == before
+
+
+def test_a_mistake_names_its_cause_and_leaves_no_file(predict):
+    cotrain.BudgetedCoTraining(1, ["a", "b"]).save("arrays")
+    assert "none of the model's columns" in predict(ROWS, list("abcd")).err
+    assert "not a cotrain model" in predict(ROWS, model="news.csv").err
+    assert "expected a model from cotrain label" in predict(ROWS, model="arrays").err
+    assert "extension" in predict(ROWS, out="out.pdf").err
+    assert sorted(os.listdir()) == ["arrays", "in.csv", "m", "news.csv"]
+
+
+class TestTheSampleModelOfVersion1:
+    """It learnt that parcels are light, cheap, early and by post, and that freight is not."""
+
+    HEADER = ("note", "weight", "carrier", "sent")
+    MODEL = SAMPLES / "version1.cotrain"
+
+    def test_it_still_predicts_from_each_kind_of_column(self, predict):
+        cases = [
+            ("small letter", 1.5, "Post", "2020-01-05"),
+            ("steel beams", 95.5, "Ship", "2024-06-01"),
+        ]
+        for position, name in enumerate(self.HEADER):
+            predict([[case[position]] for case in cases], [name], self.MODEL)
+            assert [row["prediction"] for row in read_csv(Path("out.csv"))] == ["parcel", "freight"]
+
+    def test_the_confidence_takes_the_table_s_decimal_comma(self, predict):
+        predict([["1,5", "Post"]], self.HEADER[1:3], self.MODEL, delimiter=";")
+        assert read_csv(Path("out.csv"), delimiter=";")[0]["confidence"].startswith("0,")
+
+    def test_a_column_in_other_units_is_pointed_out(self, predict):
+        outcome = predict([[1500], [95500]], ["weight"], self.MODEL)
+        assert "'weight' are unlike any that the model knows" in outcome.err
