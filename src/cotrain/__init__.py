@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from cotrain._simulation import simulate
     from cotrain._statistics import Disagreement, estimate_disagreement
     from cotrain.algorithms._budgeted import BudgetedCoTraining
+    from cotrain.algorithms._intervals import IntervalCoTraining
+    from cotrain.algorithms._forster.model import ForsterCoTraining
+    from cotrain.algorithms._forster.transform import ForsterTransform, forster_transform
     from cotrain.algorithms._reduction import Reduction
     from cotrain.protocol import Model
 
@@ -24,6 +27,9 @@ __all__ = [
     "BadRowError",
     "BudgetedCoTraining",
     "Disagreement",
+    "IntervalCoTraining",
+    "ForsterCoTraining",
+    "ForsterTransform",
     "LabelRecord",
     "Model",
     "Progress",
@@ -32,6 +38,7 @@ __all__ = [
     "Result",
     "__version__",
     "estimate_disagreement",
+    "forster_transform",
     "kernels",
     "learners",
     "load",
@@ -44,6 +51,9 @@ _HOMES = {
     "BadRowError": "_rows",
     "BudgetedCoTraining": "algorithms",
     "Disagreement": "_statistics",
+    "IntervalCoTraining": "algorithms",
+    "ForsterCoTraining": "algorithms",
+    "ForsterTransform": "algorithms._forster.transform",
     "LabelRecord": "_results",
     "Model": "protocol",
     "Progress": "_results",
@@ -51,6 +61,7 @@ _HOMES = {
     "Reduction": "algorithms",
     "Result": "_results",
     "estimate_disagreement": "_statistics",
+    "forster_transform": "algorithms._forster.transform",
     "load": "_load",
     "simulate": "_simulation",
 }

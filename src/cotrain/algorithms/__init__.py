@@ -1,9 +1,13 @@
 """The algorithms. Each is exported by `cotrain` too."""
 
 from cotrain.algorithms._budgeted import BudgetedCoTraining
+from cotrain.algorithms._forster.model import ForsterCoTraining
+from cotrain.algorithms._intervals import IntervalCoTraining
 from cotrain.algorithms._reduction import Reduction
 
 __all__ = [
     "BudgetedCoTraining",
+    "ForsterCoTraining",
+    "IntervalCoTraining",
     "Reduction",
 ]

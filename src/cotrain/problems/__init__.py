@@ -4,9 +4,16 @@ Any object with ``sample(n, seed)`` can take their place: see `Sampler`.
 """
 
 from cotrain.problems._base import Sampler
+from cotrain.problems._boolean import Boolean
 from cotrain.problems._halfspaces import Halfspaces
+from cotrain.problems._hard_halfspaces import HardHalfspaces
+from cotrain.problems._intervals import Intervals, Thresholds
 
 __all__ = [
+    "Boolean",
     "Halfspaces",
+    "HardHalfspaces",
+    "Intervals",
     "Sampler",
+    "Thresholds",
 ]

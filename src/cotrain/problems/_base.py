@@ -100,7 +100,7 @@ class Problem(ABC):
         n_wrong = n_seen = 0
         for X1, X2, y in self._blocks(stream_key(seed, ERROR), n_rows):
             wrong = (first.predict(as_rows(X1, "X1")) != y) | (
-                second.predict(as_rows(X2, "X2")) != y
+                second.predict(as_rows(X2, "X2")) == -y  # a view that only referees gives 0
             )
             n_wrong, n_seen = n_wrong + int(np.count_nonzero(wrong)), n_seen + len(y)
             if n_wrong >= 1000:

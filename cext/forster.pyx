@@ -1,0 +1,348 @@
+"""Halfspaces with no margin: decision lists of confident regions, and data that needs them.
+
+The contract of each function is in its twin, `cotrain.kernels._python.forster`.
+
+A rule costs a matrix product for each row, and rows are short. So rows are turned into the columns
+of a tile, and each loop runs across the tile: it vectorises at any width, and adds in plain order.
+"""
+
+cimport numpy as cnp
+from libc.float cimport DBL_MAX
+from libc.math cimport fabs
+from libc.stdint cimport int64_t, uint64_t
+
+from arrays cimport DENSE_DOUBLE, DENSE_FLOAT, Rows, new_vector, readable, unpack_rows, writable
+from streams cimport Stream, gaussians, open_stream, uniform
+
+cnp.import_array()
+
+
+cdef enum:
+    TILE = 32       # rows side by side
+    BATCH = 256     # rows that go down a list together, so that its later rules get full tiles
+    SURE = 2        # a vote is a sign, times this if the rule is confident, or 0 for a bad row
+
+
+cdef struct Rules:
+    const double* matrices
+    const int64_t* ranks
+    Py_ssize_t n_rules
+
+
+cdef struct View:
+    Rows rows
+    double* tile
+
+
+cdef struct Batch:
+    # Row numbers in rising order, and the last rule's vote on each.
+    Py_ssize_t size
+    Py_ssize_t members[BATCH]
+    int votes[BATCH]
+
+
+cdef cnp.ndarray new_tile(Py_ssize_t n_features, double** tile):
+    # The caller keeps the array alive. The tile starts at a cache line within it.
+    cdef cnp.ndarray owner = new_vector(n_features * TILE + 8, cnp.NPY_FLOAT64)
+    tile[0] = <double*>((<size_t>cnp.PyArray_DATA(owner) + 63) // 64 * 64)
+    return owner
+
+
+cdef cnp.ndarray unpack_view(object rows, View* view):
+    unpack_rows(rows, &view.rows)
+    if view.rows.layout != DENSE_DOUBLE and view.rows.layout != DENSE_FLOAT:
+        raise TypeError("this kernel takes dense rows")
+    return new_tile(view.rows.n_features, &view.tile)
+
+
+cdef int unpack_rules(tuple packed, const View* view, Rules* rules) except -1:
+    cdef Py_ssize_t n_features = view.rows.n_features
+    matrices, ranks = packed
+    rules.n_rules = len(ranks)
+    rules.ranks = <const int64_t*>readable(ranks, cnp.NPY_INT64, rules.n_rules)
+    rules.matrices = <const double*>readable(
+        matrices, cnp.NPY_FLOAT64, rules.n_rules * (n_features + 1) * n_features
+    )
+    return 0
+
+
+cdef inline void multiply(
+    const double* weights, const double* tile, Py_ssize_t n_features, double* out
+) noexcept nogil:
+    cdef double sums[TILE]
+    cdef Py_ssize_t j, lane
+    for lane in range(<Py_ssize_t>TILE):
+        sums[lane] = 0
+    for j in range(n_features):
+        for lane in range(<Py_ssize_t>TILE):
+            sums[lane] += weights[j] * tile[j * TILE + lane]
+    for lane in range(<Py_ssize_t>TILE):
+        out[lane] = sums[lane]
+
+
+cdef double rescale(double* column, Py_ssize_t n_features) noexcept nogil:
+    # Brings a row whose squares overflow or vanish into range, and returns its squared length.
+    cdef double largest = 0, squared = 0
+    cdef Py_ssize_t j
+    for j in range(n_features):
+        largest = max(largest, fabs(column[j * TILE]))
+    for j in range(n_features):
+        if largest > 0:
+            column[j * TILE] /= largest
+        squared += column[j * TILE] * column[j * TILE]
+    return squared
+
+
+cdef inline void load_tile(
+    const View* view, const Py_ssize_t* members, Py_ssize_t n_members, double* lengths
+) noexcept nogil:
+    # Lanes to spare repeat the last row. `lengths` are squared.
+    cdef Py_ssize_t j, lane, n_features = view.rows.n_features, n_extreme = 0
+    cdef double* tile = view.tile
+    cdef const char* row
+    for lane in range(<Py_ssize_t>TILE):
+        row = view.rows.data + members[min(lane, n_members - 1)] * view.rows.stride
+        if view.rows.layout == DENSE_DOUBLE:
+            for j in range(n_features):
+                tile[j * TILE + lane] = (<const double*>row)[j]
+        else:
+            for j in range(n_features):
+                tile[j * TILE + lane] = (<const float*>row)[j]
+        lengths[lane] = 0
+    for j in range(n_features):
+        for lane in range(<Py_ssize_t>TILE):
+            lengths[lane] += tile[j * TILE + lane] * tile[j * TILE + lane]
+    for lane in range(<Py_ssize_t>TILE):
+        n_extreme += (lengths[lane] < 1e-100) | (lengths[lane] > 1e100)
+    if n_extreme:
+        for lane in range(<Py_ssize_t>TILE):
+            if lengths[lane] < 1e-100 or lengths[lane] > 1e100:
+                lengths[lane] = rescale(tile + lane, n_features)
+
+
+cdef void vote(const View* view, const Rules* rules, Py_ssize_t r, Batch* batch) noexcept nogil:
+    cdef Py_ssize_t i, lane, start = 0, n_features = view.rows.n_features
+    cdef const double* matrix = rules.matrices + r * (n_features + 1) * n_features
+    cdef double lengths[TILE]
+    cdef double scores[TILE]
+    cdef double products[TILE]
+    cdef double squares[2][TILE]    # of the image, and of the part outside the subspace
+    cdef int outside, sure
+    while start < batch.size:
+        load_tile(view, batch.members + start, batch.size - start, lengths)
+        multiply(matrix, view.tile, n_features, scores)
+        for lane in range(<Py_ssize_t>TILE):
+            squares[0][lane] = squares[1][lane] = 0
+        for i in range(n_features):
+            multiply(matrix + (i + 1) * n_features, view.tile, n_features, products)
+            outside = i >= rules.ranks[r]
+            for lane in range(<Py_ssize_t>TILE):
+                squares[outside][lane] += products[lane] * products[lane]
+        for lane in range(<Py_ssize_t>TILE):
+            sure = scores[lane] * scores[lane] > squares[0][lane]
+            sure &= squares[1][lane] <= lengths[lane]
+            batch.votes[start + lane] = (
+                (2 * (scores[lane] > 0) - 1) * (1 + sure) * (lengths[lane] <= DBL_MAX)
+            )
+        start += TILE
+
+
+cdef inline void fill(Batch* batch, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t k
+    batch.size = min(stop - start, <Py_ssize_t>BATCH)
+    for k in range(batch.size):
+        batch.members[k] = start + k
+
+
+cdef inline bint is_sure(int vote) noexcept nogil:
+    return (vote == SURE) | (vote == -SURE)
+
+
+cdef inline void keep_unsure(Batch* batch) noexcept nogil:
+    # No branch depends on a vote, which is a coin toss.
+    cdef Py_ssize_t k, n_kept = 0
+    for k in range(batch.size):
+        batch.members[n_kept] = batch.members[k]
+        n_kept += not is_sure(batch.votes[k])
+    batch.size = n_kept
+
+
+cdef void walk(const View* view, const Rules* rules, signed char* signs, int64_t* depths) noexcept nogil:
+    cdef Batch batch
+    cdef Py_ssize_t k, r, start = 0
+    while start < view.rows.n_rows:
+        fill(&batch, start, view.rows.n_rows)
+        for k in range(batch.size):
+            signs[start + k], depths[start + k] = -1, 0
+        for r in range(rules.n_rules):
+            vote(view, rules, r, &batch)
+            for k in range(batch.size):
+                signs[batch.members[k]] = 2 * (batch.votes[k] > 0) - 1
+                depths[batch.members[k]] += not is_sure(batch.votes[k])
+            keep_unsure(&batch)
+        start += BATCH
+
+
+def decide(rows, tuple rules not None):
+    cdef View view
+    cdef Rules listed
+    _owner = unpack_view(rows, &view)
+    unpack_rules(rules, &view, &listed)
+    cdef cnp.ndarray signs = new_vector(view.rows.n_rows, cnp.NPY_INT8)
+    cdef cnp.ndarray depths = new_vector(view.rows.n_rows, cnp.NPY_INT64)
+    with nogil:
+        walk(
+            &view, &listed, <signed char*>cnp.PyArray_DATA(signs), <int64_t*>cnp.PyArray_DATA(depths)
+        )
+    return signs, depths
+
+
+cdef struct Streak:
+    Py_ssize_t n_rows
+    Py_ssize_t n_judged
+
+
+cdef Streak scan_rows(
+    const View* view1, const Rules* rules, const View* view2, const Rules* referee,
+    Py_ssize_t n_wanted,
+) noexcept nogil:
+    cdef Streak streak = Streak(0, 0)
+    cdef Batch first, second, clashes
+    cdef Py_ssize_t k, r, n_clean, start
+    while streak.n_rows < view1.rows.n_rows and streak.n_judged < n_wanted:
+        start = streak.n_rows
+        fill(&first, start, view1.rows.n_rows)
+        fill(&second, start, view1.rows.n_rows)
+        vote(view1, rules, rules.n_rules - 1, &first)
+        vote(view2, referee, 0, &second)
+
+        # Clashes are rare, so only they go down the earlier rules.
+        n_clean, clashes.size = 0, 0
+        while n_clean < first.size and first.votes[n_clean] * second.votes[n_clean] != 0:
+            clashes.members[clashes.size] = start + n_clean
+            clashes.size += first.votes[n_clean] * second.votes[n_clean] == -SURE * SURE
+            n_clean += 1
+        for r in range(rules.n_rules - 1):
+            vote(view1, rules, r, &clashes)
+            keep_unsure(&clashes)
+        if clashes.size:
+            n_clean = clashes.members[0] - start
+
+        k = 0
+        while k < n_clean and streak.n_judged < n_wanted:
+            streak.n_judged += is_sure(second.votes[k])
+            k += 1
+        streak.n_rows += k
+        if k < first.size:
+            break
+    return streak
+
+
+def scan(rows1, tuple rules not None, rows2, tuple referee not None, Py_ssize_t n_wanted):
+    cdef View view1, view2
+    cdef Rules listed, judge
+    cdef Streak streak
+    _owners = unpack_view(rows1, &view1), unpack_view(rows2, &view2)
+    unpack_rules(rules, &view1, &listed)
+    unpack_rules(referee, &view2, &judge)
+    if view1.rows.n_rows != view2.rows.n_rows or listed.n_rules < 1 or judge.n_rules != 1:
+        raise ValueError("a scan takes views of one length, a rule to test and one referee")
+    with nogil:
+        streak = scan_rows(&view1, &listed, &view2, &judge, n_wanted)
+    return streak.n_rows, streak.n_judged
+
+
+cdef struct Shape:
+    const double* mixing
+    const double* line
+    Py_ssize_t dim
+    double log_least_height
+    double line_share
+    double subspace_share
+    Py_ssize_t subspace_dim
+
+
+cdef inline double exponential(double t) noexcept nogil:
+    # exp(t) to nine digits for t from -14 to 0, with the same bits on every build.
+    cdef double x = t * (1.0 / 64)
+    cdef double value = 1.0 / 24 + x * (1.0 / 120 + x * (1.0 / 720 + x * (1.0 / 5040 + x / 40320)))
+    value = 1.0 + x * (1.0 + x * (0.5 + x * (1.0 / 6 + x * value)))
+    for _ in range(6):
+        value *= value
+    return value
+
+
+cdef void draw_tile(
+    Stream* stream, const Shape* shape, const double* labels, double* tile
+) noexcept nogil:
+    cdef double lengths[TILE]
+    cdef double picks[TILE]
+    cdef double heavy, weight
+    cdef Py_ssize_t j, lane
+    gaussians(stream, tile, shape.dim * TILE)
+    for lane in range(<Py_ssize_t>TILE):
+        tile[lane] = lengths[lane] = labels[lane] * max(fabs(tile[lane]), 1e-8)
+    if shape.log_least_height:
+        for lane in range(<Py_ssize_t>TILE):
+            picks[lane] = uniform(stream)
+        for lane in range(<Py_ssize_t>TILE):
+            tile[lane] = labels[lane] * exponential(shape.log_least_height * picks[lane])
+    if shape.line_share or shape.subspace_share:
+        for lane in range(<Py_ssize_t>TILE):
+            picks[lane] = uniform(stream)
+        for j in range(shape.dim):
+            heavy = shape.line_share + shape.subspace_share * (j >= shape.subspace_dim)
+            weight = shape.line[j]
+            for lane in range(<Py_ssize_t>TILE):
+                tile[j * TILE + lane] = (
+                    tile[j * TILE + lane] * (picks[lane] >= heavy)
+                    + lengths[lane] * weight * (picks[lane] < shape.line_share)
+                )
+
+
+cdef void mix(const Shape* shape, const double* tile, Py_ssize_t n_rows, double* x) noexcept nogil:
+    cdef double products[TILE]
+    cdef Py_ssize_t i, lane, dim = shape.dim
+    for i in range(dim):
+        multiply(shape.mixing + i * dim, tile, dim, products)
+        for lane in range(n_rows):
+            x[lane * dim + i] = products[lane]
+
+
+def fill_halfspaces(
+    key, uint64_t block, mixing, line, tuple terms not None, double positive_rate,
+    double independence, rows1, rows2, labels,
+):
+    cdef Stream stream
+    cdef Shape shape
+    cdef double signs[TILE]
+    cdef double* first
+    cdef double* second
+    cdef Py_ssize_t j, lane, size, start = 0, n_rows = len(labels), dim = len(line)
+    cdef double* x1 = <double*>writable(rows1, cnp.NPY_FLOAT64, n_rows * dim)
+    cdef double* x2 = <double*>writable(rows2, cnp.NPY_FLOAT64, n_rows * dim)
+    cdef signed char* y = <signed char*>writable(labels, cnp.NPY_INT8, n_rows)
+    if dim < 1:
+        raise ValueError("a sampler needs at least one feature")
+    shape.mixing = <const double*>readable(mixing, cnp.NPY_FLOAT64, dim * dim)
+    shape.line, shape.dim = <const double*>readable(line, cnp.NPY_FLOAT64, dim), dim
+    shape.log_least_height, shape.line_share, shape.subspace_share, shape.subspace_dim = terms
+    _owners = new_tile(dim, &first), new_tile(dim, &second)
+    open_stream(&stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), block)
+    with nogil:
+        while start < n_rows:
+            size = min(n_rows - start, <Py_ssize_t>TILE)
+            for lane in range(<Py_ssize_t>TILE):
+                signs[lane] = 2 * (uniform(&stream) < positive_rate) - 1
+            draw_tile(&stream, &shape, signs, first)
+            draw_tile(&stream, &shape, signs, second)
+            if independence < 1:
+                for lane in range(<Py_ssize_t>TILE):
+                    if uniform(&stream) >= independence:
+                        for j in range(dim):
+                            second[j * TILE + lane] = first[j * TILE + lane]
+            mix(&shape, first, size, x1 + start * dim)
+            mix(&shape, second, size, x2 + start * dim)
+            for lane in range(size):
+                y[start + lane] = <signed char>signs[lane]
+            start += TILE

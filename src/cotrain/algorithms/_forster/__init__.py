@@ -1,0 +1,1 @@
+"""Halfspaces with no margin: Algorithms 5 and 6. Begin with `model`."""
