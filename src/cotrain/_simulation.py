@@ -162,11 +162,14 @@ class _LeapingRun(_Run):
     def step(self) -> None:
         model, generator = self.model, self.generator
         n_wanted = model._n_agreements_wanted()
+        if model._max_draws is not None:
+            n_wanted = min(n_wanted, model._max_draws - model._n_draws)
+        if model._ignores_rows():
+            model._count_agreements(n_wanted, 0)
+            return
         if not n_wanted or (shortcut := self.shortcut()).rate > _MAX_LEAP_RATE:
             super().step()
             return
-        if model._max_draws is not None:
-            n_wanted = min(n_wanted, model._max_draws - model._n_draws)
         n_agreed, sample = n_wanted, None
         if shortcut.rate and (wait := _geometric(generator, shortcut.rate)) < n_wanted:
             sample = shortcut.draw(generator)

@@ -235,6 +235,10 @@ class Reduction(Certified):
             return 0
         return certificate.n_needed - certificate.n_done
 
+    def _ignores_rows(self) -> bool:
+        """Say whether those rows could be counted whatever they hold."""
+        return False
+
     def _count_agreements(self, n_rows: int, n_positive: int) -> None:
         """Count agreeing rows that a simulation skipped."""
         self._certificate.count_agreements(n_rows, n_positive)

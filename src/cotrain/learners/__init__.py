@@ -5,12 +5,23 @@ Any object with ``predict(X)`` and ``update(x, y)`` can take their place: see `O
 
 from cotrain.learners._analytic_center import AnalyticCenter
 from cotrain.learners._base import NotRealizableError, OnlineLearner
+from cotrain.learners._decision_list import DecisionList
+from cotrain.learners._elimination import KCNF, Conjunction, Disjunction, KTermDNF
+from cotrain.learners._intervals import Intervals
 from cotrain.learners._perceptron import MarginPerceptron, Perceptron
+from cotrain.learners._winnow import Winnow
 
 __all__ = [
+    "KCNF",
     "AnalyticCenter",
+    "Conjunction",
+    "DecisionList",
+    "Disjunction",
+    "Intervals",
+    "KTermDNF",
     "MarginPerceptron",
     "NotRealizableError",
     "OnlineLearner",
     "Perceptron",
+    "Winnow",
 ]

@@ -1,0 +1,232 @@
+"""Unions of intervals: the scan, split and merge, and a sampler.
+
+The contract of each function is in its twin, `cotrain.kernels._python.intervals`.
+
+A search among the edges costs a chain of dependent loads for each row. So each call first lays a
+grid over the edges, and searches only for the rows that fall into a cell with an edge in it.
+"""
+
+cimport numpy as cnp
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, fabs, nextafter
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memset
+
+from arrays cimport new_vector, readable, writable
+from column cimport Column, unpack_column, value_at
+from streams cimport Stream, open_stream, uniform
+
+cnp.import_array()
+
+
+cdef enum:
+    MAX_CELLS = 8192
+    N_GUIDES = 1024
+
+cdef enum:
+    # The kind of a row or of a cell.
+    NEGATIVE = 0
+    POSITIVE = 1
+    UNKNOWN = 2
+
+
+cdef struct View:
+    Column column
+    const double* edges
+    Py_ssize_t n_edges
+    const unsigned char* cells
+    double origin
+    double scale
+    double last_cell
+
+
+cdef inline Py_ssize_t cell_of(const View* view, double x) noexcept nogil:
+    # Never falls as x grows, whatever the rounding, so a cell without an edge is of one class.
+    # Infinities and NaN go to the two end cells.
+    cdef double place = (x - view.origin) * view.scale
+    place = place if place > 0 else 0
+    return <Py_ssize_t>(place if place < view.last_cell else view.last_cell)
+
+
+cdef void lay_grid(View* view, unsigned char* cells) noexcept nogil:
+    cdef Py_ssize_t j, cell, done = 0, n_cells = min(MAX_CELLS, 8 * view.column.n_rows + 8)
+    cdef double low = INFINITY, high = -INFINITY, span
+    for j in range(view.n_edges):
+        if fabs(view.edges[j]) <= DBL_MAX:
+            low, high = min(low, view.edges[j]), max(high, view.edges[j])
+    span = high - low if high > low else 1.0
+    # The outer edges get a margin, since the end cells are always searched.
+    view.origin, view.scale = (low - span if low <= high else -span), n_cells / (3 * span)
+    view.cells, view.last_cell = cells, n_cells - 1
+    for j in range(view.n_edges):
+        cell = cell_of(view, view.edges[j])
+        if cell >= done:
+            memset(cells + done, j & 1, cell - done)
+            cells[cell], done = UNKNOWN, cell + 1
+    memset(cells + done, view.n_edges & 1, n_cells - done)
+    cells[0] = cells[n_cells - 1] = UNKNOWN
+
+
+cdef int unpack_view(rows, edges, View* view, unsigned char* cells) except -1:
+    unpack_column(rows, &view.column)
+    view.n_edges = len(edges)
+    view.edges = <const double*>readable(edges, cnp.NPY_FLOAT64, view.n_edges)
+    lay_grid(view, cells)
+    return 0
+
+
+cdef inline int search(const View* view, double x) noexcept nogil:
+    cdef Py_ssize_t half, first = 0, length = view.n_edges
+    if not fabs(x) <= DBL_MAX:
+        return UNKNOWN
+    if length == 0:
+        return NEGATIVE
+    while length > 1:
+        half = length >> 1
+        first += half * (view.edges[first + half - 1] <= x)
+        length -= half
+    return (first + (view.edges[first] <= x)) & 1
+
+
+cdef inline int kind_of(const View* view, Py_ssize_t i) noexcept nogil:
+    cdef double x = value_at(&view.column, i)
+    cdef int kind = view.cells[cell_of(view, x)]
+    return search(view, x) if kind == UNKNOWN else kind
+
+
+def scan(rows1, edges1, rows2, edges2, Py_ssize_t tolerance):
+    cdef View first, second
+    cdef unsigned char cells1[MAX_CELLS]
+    cdef unsigned char cells2[MAX_CELLS]
+    cdef Py_ssize_t n_rows = 0, n_positive = 0, n_disagreed = 0
+    cdef int kind1, kind2
+    unpack_view(rows1, edges1, &first, cells1)
+    unpack_view(rows2, edges2, &second, cells2)
+    if first.column.n_rows != second.column.n_rows:
+        raise ValueError("a kernel was given views with different numbers of rows")
+    with nogil:
+        while n_rows < first.column.n_rows:
+            kind1, kind2 = kind_of(&first, n_rows), kind_of(&second, n_rows)
+            if (kind1 ^ kind2) | (kind1 & UNKNOWN):
+                if (kind1 | kind2) & UNKNOWN or n_disagreed == tolerance:
+                    break
+                n_disagreed += 1
+            n_positive += kind1 & kind2
+            n_rows += 1
+    return n_rows, n_positive, n_disagreed
+
+
+def predict(rows, edges):
+    cdef View view
+    cdef unsigned char cells[MAX_CELLS]
+    cdef Py_ssize_t i
+    cdef int kind
+    unpack_view(rows, edges, &view, cells)
+    cdef cnp.ndarray result = new_vector(view.column.n_rows, cnp.NPY_INT8)
+    cdef signed char* out = <signed char*>cnp.PyArray_DATA(result)
+    with nogil:
+        for i in range(view.column.n_rows):
+            kind = kind_of(&view, i)
+            out[i] = 0 if kind == UNKNOWN else 2 * kind - 1
+    return result
+
+
+def merge(points, labels, new_points, new_labels):
+    cdef Py_ssize_t i = 0, j = 0, n = 0, n_old = len(points), n_new = len(new_points)
+    cdef const double* old_x = <const double*>readable(points, cnp.NPY_FLOAT64, n_old)
+    cdef const double* new_x = <const double*>readable(new_points, cnp.NPY_FLOAT64, n_new)
+    cdef const signed char* old_y = <const signed char*>readable(labels, cnp.NPY_INT8, n_old)
+    cdef const signed char* new_y = <const signed char*>readable(new_labels, cnp.NPY_INT8, n_new)
+    cdef cnp.ndarray all_points = new_vector(n_old + n_new, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray all_labels = new_vector(n_old + n_new, cnp.NPY_INT8)
+    cdef double* x = <double*>cnp.PyArray_DATA(all_points)
+    cdef signed char* y = <signed char*>cnp.PyArray_DATA(all_labels)
+    cdef bint clash = False
+    with nogil:
+        while i < n_old or j < n_new:
+            if j == n_new or (i < n_old and old_x[i] <= new_x[j]):
+                x[n], y[n] = old_x[i], old_y[i]
+                i += 1
+            else:
+                x[n], y[n] = new_x[j], new_y[j]
+                j += 1
+            if n > 0 and x[n] == x[n - 1]:
+                clash |= y[n] != y[n - 1]
+            else:
+                n += 1
+    return None if clash else (all_points[:n], all_labels[:n])
+
+
+def split(points, labels, bint midpoint):
+    cdef Py_ssize_t i, n_edges = 0, n = len(points)
+    cdef const double* x = <const double*>readable(points, cnp.NPY_FLOAT64, n)
+    cdef const signed char* y = <const signed char*>readable(labels, cnp.NPY_INT8, n)
+    cdef cnp.ndarray result = new_vector(n + 1, cnp.NPY_FLOAT64)
+    cdef double* edges = <double*>cnp.PyArray_DATA(result)
+    cdef double below, above
+    with nogil:
+        for i in range(n + 1):
+            if (i < n and y[i] > 0) == n_edges & 1:
+                continue
+            below, above = (x[i - 1] if i > 0 else -INFINITY), (x[i] if i < n else INFINITY)
+            if not midpoint:
+                edges[n_edges] = nextafter(below, INFINITY) if n_edges & 1 else above
+            elif i == 0 or below / 2 + above / 2 > below:
+                edges[n_edges] = below / 2 + above / 2
+            else:
+                edges[n_edges] = above
+            n_edges += 1
+    return result[:n_edges].copy()
+
+
+cdef struct Line:
+    const int64_t* ends
+    const int64_t* shifts
+    const int* guides       # the piece that holds the first rank of each stretch of 2^bits ranks
+    int bits
+    double n_values
+
+
+cdef inline double value_of(const Line* line, int64_t rank) noexcept nogil:
+    cdef Py_ssize_t piece = line.guides[rank >> line.bits]
+    while rank >= line.ends[piece]:
+        piece += 1
+    return (rank + line.shifts[piece]) / line.n_values
+
+
+def fill(
+    key, uint64_t block, ends, shifts, int64_t n_positive, double independence,
+    rows1, rows2, labels,
+):
+    cdef Stream stream
+    cdef Line line
+    cdef int guides[N_GUIDES]
+    cdef int piece = 0, n_pieces = len(ends)
+    cdef Py_ssize_t i, n_rows = len(labels)
+    cdef int64_t n_values, rank, other
+    cdef int64_t[2] firsts, sizes
+    cdef bint positive
+    cdef double* x1 = <double*>writable(rows1, cnp.NPY_FLOAT64, n_rows)
+    cdef double* x2 = <double*>writable(rows2, cnp.NPY_FLOAT64, n_rows)
+    cdef signed char* y = <signed char*>writable(labels, cnp.NPY_INT8, n_rows)
+    line.ends = <const int64_t*>readable(ends, cnp.NPY_INT64, n_pieces)
+    line.shifts = <const int64_t*>readable(shifts, cnp.NPY_INT64, n_pieces)
+    n_values = line.ends[n_pieces - 1] if n_pieces else 0
+    if not 0 < n_positive < n_values <= <int64_t>1 << 52:
+        raise ValueError("a sampler needs values of both classes, and at most 2^52")
+    line.guides, line.n_values, line.bits = guides, n_values, 0
+    while (n_values - 1) >> line.bits >= N_GUIDES:
+        line.bits += 1
+    firsts[:], sizes[:] = [n_positive, 0], [n_values - n_positive, n_positive]
+    open_stream(&stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), block)
+    with nogil:
+        for i in range(((n_values - 1) >> line.bits) + 1):
+            while <int64_t>i << line.bits >= line.ends[piece]:
+                piece += 1
+            guides[i] = piece
+        for i in range(n_rows):
+            rank = <int64_t>(uniform(&stream) * n_values)
+            positive = rank < n_positive
+            other = firsts[positive] + <int64_t>(uniform(&stream) * sizes[positive])
+            other = rank + (other - rank) * (uniform(&stream) < independence)
+            x1[i], x2[i], y[i] = value_of(&line, rank), value_of(&line, other), 2 * positive - 1

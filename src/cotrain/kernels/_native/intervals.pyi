@@ -1,0 +1,21 @@
+from cotrain._types import Array, Floats, Integers, Signs, Words
+
+def scan(
+    rows1: Array, edges1: Floats, rows2: Array, edges2: Floats, tolerance: int
+) -> tuple[int, int, int]: ...
+def predict(rows: Array, edges: Floats) -> Signs: ...
+def merge(
+    points: Floats, labels: Signs, new_points: Floats, new_labels: Signs
+) -> tuple[Floats, Signs] | None: ...
+def split(points: Floats, labels: Signs, midpoint: bool) -> Floats: ...
+def fill(
+    key: Words,
+    block: int,
+    ends: Integers,
+    shifts: Integers,
+    n_positive: int,
+    independence: float,
+    rows1: Floats,
+    rows2: Floats,
+    labels: Signs,
+) -> None: ...

@@ -1,0 +1,87 @@
+"""Unions of intervals, learned by splitting and merging."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from cotrain._checks import as_count
+from cotrain._plain import stored
+from cotrain._rows import Rows, as_dense
+from cotrain._types import Floats, Signs
+from cotrain.kernels import _dispatch
+from cotrain.learners._base import NotRealizableError
+from cotrain.learners._steps import Steps
+
+
+@stored("Intervals")
+class Intervals(Steps):
+    """Keep every label, and draw an interval round each run of positives on the line.
+
+    That one rule gives all the paper's cases: a positive extends an interval or begins one, and a
+    negative splits one. A view is one number per row, on any scale.
+
+    Parameters
+    ----------
+    boundary : {"midpoint", "hull"}
+        Where an interval ends: halfway to the nearest negative, or at its last positive. The hull
+        is the paper's rule. The midpoint buys fewer labels, most of all at low independence.
+    max_intervals : int
+        Labels that need more intervals than this, or give one value both classes, end a run with
+        ``"not_realizable"``. It has no other effect.
+
+    Examples
+    --------
+    >>> from cotrain import learners
+    >>> learner = learners.Intervals()
+    >>> for x, y in [(0, -1), (2, 1), (3, 1), (6, -1)]:
+    ...     learner.update(x, y)
+    >>> learner.intervals.tolist()
+    [[1.0, 4.5]]
+    """
+
+    learns_from_every_label = True
+
+    _boundary: Literal["midpoint", "hull"]
+    _max_intervals: int
+    _points: Floats  # sorted and distinct
+    _labels: Signs
+
+    def __init__(
+        self, boundary: Literal["midpoint", "hull"] = "midpoint", *, max_intervals: int = 1000
+    ) -> None:
+        super().__init__()
+        if not isinstance(boundary, str) or boundary not in ("midpoint", "hull"):
+            raise ValueError(f"boundary must be 'midpoint' or 'hull', got {boundary!r}")
+        self._boundary, self._max_intervals = boundary, as_count("max_intervals", max_intervals, 1)
+        self._points, self._labels = np.empty(0), np.empty(0, np.int8)
+
+    @property
+    def intervals(self) -> Floats:
+        """The positive region, a row per interval. Each holds its start but not its end."""
+        return self._edges.reshape(-1, 2).copy()
+
+    def __repr__(self) -> str:
+        return f"Intervals({self._boundary!r}, max_intervals={self._max_intervals})"
+
+    def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
+        kernel = _dispatch.build.intervals
+        points, signs = as_dense(rows).ravel(), np.array(labels, np.int8)
+        if len(points) > 1:
+            order = points.argsort()
+            points, signs = points[order], signs[order]
+        merged = kernel.merge(self._points, self._labels, points, signs)
+        if merged is None:
+            raise NotRealizableError("one value was given both labels")
+        self._points, self._labels = merged
+        self._edges = kernel.split(*merged, self._boundary == "midpoint")
+        if len(self._edges) > 2 * self._max_intervals:
+            raise NotRealizableError(f"the labels need more than {self._max_intervals} intervals")
+
+    def _restore(self) -> None:
+        super()._restore()
+        points = self._points
+        if not (self._labels.shape == points.shape == (points.size,)):
+            raise ValueError("its labels do not fit its points")
+        if not (np.isfinite(points).all() and (points[:-1] < points[1:]).all()):
+            raise ValueError("its points are out of order")
