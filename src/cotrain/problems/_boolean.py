@@ -1,0 +1,167 @@
+"""Random formulas of the classes of Table 1, on a skewed cube."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cotrain._checks import as_count, as_real
+from cotrain._formula import Formula, any_of, decision_list_text, default_names, normal_form_text
+from cotrain._hypothesis import Hypothesis
+from cotrain._types import Array, Booleans, Floats, Integers, Words
+from cotrain.kernels import _dispatch
+from cotrain.problems._base import TARGET, Problem, Sample, Shortcut, seeds
+from cotrain.problems._cells import Cells
+
+KINDS = ("conjunction", "disjunction", "decision-list", "cnf", "dnf")
+MAX_DIM = 2**20
+MAX_SIZE = 1000
+#: The most features whose every combination is listed.
+MAX_LISTED = 20
+
+
+class Boolean(Problem):
+    """Both views are rows of 0 and 1, and one random formula labels them.
+
+    Each feature has its own chance of being 1. A row's class is drawn first, and view 1 follows
+    those chances given the class. View 2 is a second such draw with probability ``independence``,
+    and otherwise a copy. With at most 20 features the error is exact and `simulate` can skip
+    ahead; with more, the target depends on at most 20 of them.
+
+    Parameters
+    ----------
+    kind : {"conjunction", "disjunction", "decision-list", "cnf", "dnf"}
+        The class of the target.
+    dim : int
+        Features in each view.
+    size : int
+        The target's literals, rules, clauses or terms. `learners.KTermDNF` needs this as its k.
+    independence : float in [0, 1]
+        The paper's lambda is at least this.
+    seed : int
+        Fixes the target and the features' chances.
+    k : int
+        Literals in each clause of a "cnf" or term of a "dnf".
+    skew : float in [0, 1)
+        The chances are uniform within ``skew / 2`` of one half. Rare rows make a run longer.
+    positive_rate : float in [0, 1]
+        The share of the positive class.
+
+    Examples
+    --------
+    >>> from cotrain import Reduction, learners, problems, simulate
+    >>> problem = problems.Boolean("conjunction", dim=12, size=3)
+    >>> model = Reduction(learners.Conjunction(), epsilon=1e-4, independence=1)
+    >>> result = simulate(model, problem)
+    >>> result.stop_reason, result.error, str(model.learners[0]) == problem.target
+    ('certified', 0.0, True)
+    """
+
+    def __init__(
+        self,
+        kind: str = "conjunction",
+        dim: int = 12,
+        size: int = 3,
+        independence: float = 1.0,
+        seed: int = 0,
+        *,
+        k: int = 2,
+        skew: float = 0.9,
+        positive_rate: float = 0.5,
+    ) -> None:
+        if kind not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}, got {kind!r}")
+        super().__init__(independence, as_count("dim", dim, 1, MAX_DIM))
+        dim, nested = self._n_features, kind in ("cnf", "dnf")
+        n_candidates = min(dim, MAX_LISTED)
+        self._kind, self._seed = kind, seed
+        self._size = as_count("size", size, 1, MAX_SIZE if nested else n_candidates)
+        self._k = as_count("k", k, 1, n_candidates if nested else None)
+        self._skew = as_real("skew", skew, "[0, 1)")
+        self._positive_rate = as_real("positive_rate", positive_rate, "[0, 1]")
+
+        generator = np.random.default_rng(seeds(seed, TARGET))
+        self._chances = 0.5 + self._skew * (generator.random(dim) - 0.5)
+        candidates = generator.choice(dim, n_candidates, replace=False)
+        self._target = _random_formula(generator, kind, dim, candidates, self._size, self._k)
+
+        # The class depends on the relevant features alone, so only their combinations are listed.
+        terms, values, _ = self._target
+        features, places = np.unique(terms >> 1, return_inverse=True)
+        self._relevant = features[:-1].astype(np.int64)
+        renumbered = (2 * places.reshape(terms.shape) + terms % 2).astype(np.int32)
+        _, masses = _list_cube(self._chances[self._relevant], Formula(renumbered, values))
+        totals = masses.cumsum(axis=1)
+        self._below = np.hstack([np.zeros((2, 1)), totals[:, :-1] / totals[:, -1:]])
+
+    @property
+    def target(self) -> str:
+        """The formula that labels both views."""
+        write = decision_list_text if self._kind == "decision-list" else normal_form_text
+        return write(self._target, default_names(self._n_features))
+
+    def __repr__(self) -> str:
+        return (
+            f"Boolean(kind={self._kind!r}, dim={self._n_features}, size={self._size}, "
+            f"independence={self._independence}, seed={self._seed}, k={self._k}, "
+            f"skew={self._skew}, positive_rate={self._positive_rate})"
+        )
+
+    def _draw(self, key: Words, block: int, n_rows: int) -> Sample:
+        shape = n_rows, self._n_features
+        sample = np.empty(shape, np.uint8), np.empty(shape, np.uint8), np.empty(n_rows, np.int8)
+        law = self._chances, self._relevant, self._below, self._positive_rate, self._independence
+        _dispatch.build.boolean.fill_cube(key, block, *law, *sample)
+        return sample
+
+    def _error(self, first: Hypothesis, second: Hypothesis) -> tuple[float, float] | None:
+        return None if self._n_features > MAX_LISTED else (self._cells(first, second).error, 0.0)
+
+    def _shortcut(self, first: Hypothesis, second: Hypothesis) -> Shortcut:
+        if self._n_features > MAX_LISTED:
+            raise ValueError(
+                f"Boolean lists the cube of at most {MAX_LISTED} features, got {self._n_features}"
+            )
+        return self._cells(first, second).shortcut(lambda _, cell: self._cube[0][[cell]])
+
+    def _cells(self, first: Hypothesis, second: Hypothesis) -> Cells:
+        points, masses, labels = self._cube
+        signs = first.predict(points) > 0, second.predict(points) > 0
+        return Cells(masses, labels, *signs, self._independence)
+
+    @cached_property
+    def _cube(self) -> tuple[Array, Floats, Booleans]:
+        """Every point, its probability, and whether it is positive."""
+        points, (negative, positive) = _list_cube(self._chances, self._target)
+        masses = (1 - self._positive_rate) * negative + self._positive_rate * positive
+        return points, masses, self._target.predict(points) > 0
+
+
+def _random_formula(
+    generator: np.random.Generator, kind: str, dim: int, candidates: Integers, size: int, k: int
+) -> Formula:
+    """Draw a formula on some of the candidate features. It is never a constant."""
+    sign = 1 if kind in ("disjunction", "dnf") else -1
+    if kind in ("cnf", "dnf"):
+        features = np.sort([generator.choice(candidates, k, replace=False) for _ in range(size)])
+        terms = 2 * features + generator.integers(2, size=features.shape)
+        # Every term fails on one hidden point, or together they might cover the cube.
+        terms[:, 0] = 2 * features[:, 0] + generator.integers(2, size=dim)[features[:, 0]]
+        return any_of(terms, sign, dim)
+    literals = 2 * candidates[:size, np.newaxis] + generator.integers(2, size=(size, 1))
+    if kind != "decision-list":
+        return any_of(np.sort(literals, axis=0), sign, dim)
+    # The last rule and the default differ, so every rule matters.
+    formula = any_of(literals, int(generator.choice([-1, 1])), dim)
+    formula.values[:-2] = generator.choice([-1, 1], size - 1)
+    return formula
+
+
+def _list_cube(chances: Floats, target: Formula) -> tuple[Array, Floats]:
+    """Return all points, with bit j of its number as feature j, and each one's chance by class."""
+    numbers = np.arange(2 ** len(chances), dtype="<u4").view(np.uint8).reshape(-1, 4)
+    points = np.unpackbits(numbers, axis=1, count=len(chances), bitorder="little")
+    product = np.ones(1)
+    for chance in chances:
+        product = np.concatenate([product * (1 - chance), product * chance])
+    masses = product * (target.predict(points) == [[-1], [1]])
+    return points, masses / masses.sum(axis=1, keepdims=True)
