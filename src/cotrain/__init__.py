@@ -11,6 +11,7 @@ from cotrain._version import __version__
 
 if TYPE_CHECKING:
     from cotrain import learners, problems
+    from cotrain._audit import Audit, audit
     from cotrain._load import load
     from cotrain._results import LabelRecord, Progress, Question, Result
     from cotrain._rows import BadRowError
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
     from cotrain.algorithms._intervals import IntervalCoTraining
     from cotrain.algorithms._forster.model import ForsterCoTraining
     from cotrain.algorithms._forster.transform import ForsterTransform, forster_transform
+    from cotrain.algorithms._contention import ContentionSampling
     from cotrain.algorithms._reduction import Reduction
     from cotrain.protocol import Model
 
 __all__ = [
+    "Audit",
     "BadRowError",
     "BudgetedCoTraining",
+    "ContentionSampling",
     "Disagreement",
     "IntervalCoTraining",
     "ForsterCoTraining",
@@ -37,6 +41,7 @@ __all__ = [
     "Reduction",
     "Result",
     "__version__",
+    "audit",
     "estimate_disagreement",
     "forster_transform",
     "kernels",
@@ -48,8 +53,10 @@ __all__ = [
 
 _SUBMODULES = ("covers", "experiments", "learners", "problems", "sklearn", "splitting")
 _HOMES = {
+    "Audit": "_audit",
     "BadRowError": "_rows",
     "BudgetedCoTraining": "algorithms",
+    "ContentionSampling": "algorithms",
     "Disagreement": "_statistics",
     "IntervalCoTraining": "algorithms",
     "ForsterCoTraining": "algorithms",
@@ -60,6 +67,7 @@ _HOMES = {
     "Question": "_results",
     "Reduction": "algorithms",
     "Result": "_results",
+    "audit": "_audit",
     "estimate_disagreement": "_statistics",
     "forster_transform": "algorithms._forster.transform",
     "load": "_load",
