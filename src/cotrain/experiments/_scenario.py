@@ -15,14 +15,19 @@ Value: TypeAlias = bool | int | float | str
 
 @dataclass(frozen=True)
 class Option:
-    """A parameter, whose values have the type of its default.
+    """A parameter, whose values have the type of its default unless another is given.
 
     The constructor that takes a value checks its range. Scenarios may share an option's name, and
     then share its type and its help as well.
     """
 
-    default: Value
+    default: Value | None
     help: str
+    of_type: type | None = None
+
+    @property
+    def kind(self) -> type:
+        return self.of_type or type(self.default)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,8 @@ class Method:
     run: Callable[[Trial], Result] | None = None
     #: Those that this method alone takes.
     options: Mapping[str, Option] = field(default_factory=dict)
+    #: Whether it is a user's.
+    own: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,10 @@ class Scenario:
     view_error: Callable[[Any, Hypothesis], float | None] = lambda problem, hypothesis: None
     #: Other defaults for the parameters that every run has, such as ``epsilon``.
     defaults: Mapping[str, Value] = field(default_factory=dict)
+    #: Whether it is a user's. Such a problem may have a fixed independence, known or not.
+    own: bool = False
+    takes_independence: bool = True
+    independence: float | None = None
 
 
 def reduction(summary: str, learner: Callable[[Trial], OnlineLearner], **options: Option) -> Method:

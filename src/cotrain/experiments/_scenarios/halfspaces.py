@@ -2,6 +2,7 @@
 
 from cotrain import learners, problems
 from cotrain._hypothesis import Hypothesis
+from cotrain.experiments._max_margin import MaxMargin
 from cotrain.experiments._scenario import Option, Scenario, reduction
 from cotrain.problems._wedges import Wedge
 
@@ -38,6 +39,6 @@ SCENARIO = Scenario(
             lambda trial: learners.MarginPerceptron(reflect=True),
         ),
     },
-    passive=lambda trial: learners.AnalyticCenter(),
+    passive=lambda trial: MaxMargin(),
     view_error=_view_error,
 )

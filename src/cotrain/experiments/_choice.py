@@ -1,0 +1,140 @@
+"""Turn what a user names or hands over into a scenario and its methods."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from cotrain.algorithms._reduction import Reduction
+from cotrain.experiments._baselines import baselines
+from cotrain.experiments._records import OUTCOMES
+from cotrain.experiments._scenario import Method, Option, Scenario, Trial
+from cotrain.experiments._scenarios import catalogue
+from cotrain.experiments._setting import COMMON, Setting, grid
+from cotrain.learners._outside import adopt
+from cotrain.problems._outside import Outside
+from cotrain.protocol import Model
+
+_TAKEN = frozenset({"problem", "learner", "seed", "run", *COMMON, *OUTCOMES})
+
+
+def settings_for(
+    problem: Any, learner: Any, axes: Mapping[str, Any], spell: Callable[[str], str] = str
+) -> list[Setting]:
+    """List the settings of a grid. ``spell`` writes an option's name as its user would."""
+    (name, source), *more = _named("problem", problem)
+    if more:
+        raise ValueError("a sweep has one problem; several sweeps may share a file")
+    scenario = _scenario(source)
+    if scenario.own and not scenario.takes_independence and "independence" not in axes:
+        if scenario.independence is None:
+            raise ValueError(f"give independence: {name} does not say what it can promise")
+        axes = {**axes, "independence": scenario.independence}
+
+    offered, methods = methods_of(scenario), {}
+    for label, choice in _named("learner", next(iter(offered)) if learner is None else learner):
+        if isinstance(choice, str) and choice not in offered:
+            raise ValueError(f"{name} has no learner {choice!r}; choose from {', '.join(offered)}")
+        if label in methods and not (isinstance(choice, str) and methods[label] is offered[choice]):
+            raise ValueError(f"two learners are called {label!r}; name them in a dict")
+        methods[label] = offered[choice] if isinstance(choice, str) else _own_method(choice)
+    return grid(name, scenario, methods, axes, spell)
+
+
+def methods_of(scenario: Scenario) -> dict[str, Method]:
+    return {**scenario.methods, **baselines(scenario)}
+
+
+def _named(what: str, choices: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each choice with the name that its records will carry."""
+    if isinstance(choices, list | tuple | Mapping) and not choices:
+        raise ValueError(f"{what} has no values, which leaves nothing to run")
+    if isinstance(choices, Mapping):
+        yield from ((str(name), choice) for name, choice in choices.items())
+    elif isinstance(choices, list | tuple):
+        for choice in choices:
+            yield from _named(what, choice)
+    else:
+        name = choices if isinstance(choices, str) else getattr(choices, "__name__", repr(choices))
+        # A name with an address in it would differ when the sweep is run again.
+        if name == "<lambda>" or " at 0x" in name:
+            raise ValueError(f"this {what} needs a name for its records: write {{'name': {what}}}")
+        yield name, choices
+
+
+def _scenario(problem: Any) -> Scenario:
+    if isinstance(problem, str):
+        if problem not in catalogue():
+            raise ValueError(
+                f"there is no problem {problem!r}; choose from {', '.join(catalogue())}"
+            )
+        return catalogue()[problem]
+    plain = replace(catalogue()["halfspaces"], own=True, view_error=Scenario.view_error)
+    if _is_factory(problem, "sample"):
+        return replace(
+            plain,
+            problem=partial(_call, problem, ()),
+            options=_options(problem),
+            takes_independence="independence" in inspect.signature(problem).parameters,
+        )
+    Outside(problem, ())  # raises if it is no problem at all
+    return replace(
+        plain,
+        # Each run gets a copy, so that none can leave a trace for the next.
+        problem=lambda **_: deepcopy(problem),
+        options={},
+        takes_independence=False,
+        independence=getattr(problem, "independence", None),
+    )
+
+
+def _own_method(learner: Any) -> Method:
+    if isinstance(learner, Model):
+        raise TypeError(
+            "each run needs a new model, so pass a function that makes one, such as "
+            f"{{'name': lambda **terms: {type(learner).__name__}(..., **terms)}}"
+        )
+    if _is_factory(learner, "update"):
+        return Method("", partial(_model, learner), options=_options(learner), own=True)
+    adopt(learner)  # raises if it is no learner at all
+    return Method("", lambda trial: Reduction(learner, **trial.terms), own=True)
+
+
+def _model(factory: Callable[..., Any], trial: Trial) -> Model:
+    made = _call(factory, tuple(trial.terms), **trial.parameters)
+    return made if isinstance(made, Model) else Reduction(made, **trial.terms)
+
+
+def _is_factory(thing: Any, method: str) -> bool:
+    return isinstance(thing, type) or (callable(thing) and not hasattr(thing, method))
+
+
+def _options(factory: Callable[..., Any]) -> dict[str, Option]:
+    """Make an option of each parameter. A default that a record cannot hold is left blank."""
+    options = {}
+    for name, parameter in inspect.signature(factory).parameters.items():
+        if name in _TAKEN - {"seed", *COMMON}:
+            raise ValueError(f"a parameter may not be called {name}, as a column of the records is")
+        if name not in _TAKEN and parameter.kind not in (
+            parameter.VAR_POSITIONAL,
+            parameter.VAR_KEYWORD,
+        ):
+            plain = isinstance(parameter.default, int | float | str)
+            options[name] = Option(parameter.default if plain else None, "", object)
+    return options
+
+
+def _call(factory: Callable[..., Any], extras: tuple[str, ...], /, **parameters: Any) -> Any:
+    """Pass a user's function the parameters that it names, and ``extras`` if it takes ``**``."""
+    wanted = inspect.signature(factory).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values())
+    return factory(
+        **{
+            name: value
+            for name, value in parameters.items()
+            if (name in wanted or (takes_any and name in extras))
+            and (value is not None or name in COMMON)
+        }
+    )

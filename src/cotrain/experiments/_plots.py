@@ -1,0 +1,202 @@
+"""Figures of records and of single runs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from cotrain._checks import require
+from cotrain._results import Result
+from cotrain.experiments._records import Record
+from cotrain.experiments._summary import summarize, varying
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour blindness keeps apart. Markers say the same in grey.
+_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+_BASELINE_COLOURS = "#000000", "#808080"
+_MARKERS = "os^DvPX"
+_BUDGETS = frozenset({"label_budget", "draw_budget"})
+_AXIS_NAMES = {"epsilon": "1 / epsilon", "labels": "Labels bought", "draws": "Rows drawn"}
+
+
+def plot_labels(records: Any, ax: "Axes | None" = None, *, against: str = "epsilon") -> "Axes":
+    """Plot the median labels against 1 / epsilon, in a band from the 10% to the 90% quantile.
+
+    Each combination of the other parameters gets a line. A baseline that an oracle stops is dashed.
+    A hollow marker means that a budget ended most of those runs, so the true cost is higher.
+
+    Parameters
+    ----------
+    records : list of dict, or pandas.DataFrame
+        From `sweep`, or read from its file.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    against : str
+        Another parameter for the horizontal axis.
+
+    Examples
+    --------
+    >>> from cotrain.experiments import plot_labels, sweep
+    >>> records = sweep("halfspaces", "perceptron", dim=8, epsilon=[0.1, 0.01], seeds=3)
+    >>> plot_labels(records).get_xlabel()
+    '1 / epsilon'
+    """
+    return _plot(records, ax, "labels", against)
+
+
+def plot_draws(records: Any, ax: "Axes | None" = None, *, against: str = "independence") -> "Axes":
+    """Plot the median rows drawn against the independence, in the manner of `plot_labels`.
+
+    Examples
+    --------
+    >>> from cotrain.experiments import plot_draws, sweep
+    >>> records = sweep("halfspaces", "perceptron", dim=8, independence=[1, 0.5], seeds=3)
+    >>> plot_draws(records).get_ylabel()
+    'Rows drawn'
+    """
+    return _plot(records, ax, "draws", against)
+
+
+def plot_learning_curve(
+    result: Result, ax: "Axes | None" = None, *, label: str | None = None
+) -> "Axes":
+    """Plot a run's true error after each label, or without that, the rows that it had drawn.
+
+    Parameters
+    ----------
+    result : Result
+        From ``simulate(..., track_error=True)``, or from any model.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure. Pass the same ones again to compare runs.
+    label : str, optional
+        The curve's name in the legend.
+
+    Examples
+    --------
+    >>> from cotrain import Reduction, learners, problems, simulate
+    >>> from cotrain.experiments import plot_learning_curve
+    >>> model = Reduction(learners.Perceptron(), epsilon=0.01, independence=1)
+    >>> result = simulate(model, problems.Halfspaces(dim=8, margin=0.1), track_error=True)
+    >>> plot_learning_curve(result).get_ylabel()
+    'True error'
+    """
+    if not isinstance(result, Result):
+        raise TypeError(f"result must be a cotrain.Result, got {type(result).__name__}")
+    if not result.history:
+        raise ValueError("the run has no history of labels, so there is no curve to plot")
+    ax = _axes(ax)
+    tracked = [record for record in result.history if record.error is not None]
+    steps = tracked or result.history
+    heights = [record.error or 0.0 if tracked else record.n_draws for record in steps]
+    position = sum(line.get_gid() == "curve" for line in ax.get_lines())
+    ax.step(
+        [record.n_labels for record in steps],
+        heights,
+        where="post",
+        color=_COLOURS[position % len(_COLOURS)],
+        linestyle=("-", "--", "-.")[position % 3],
+        label=_as_text(label or "this run"),
+        gid="curve",
+    )
+    if tracked and result.epsilon is not None:
+        name = f"epsilon = {result.epsilon:g}"
+        if name not in ax.get_legend_handles_labels()[1]:
+            ax.axhline(result.epsilon, color="black", linestyle=":", label=name)
+    if any(heights):
+        ax.set_yscale("log")  # an error of 0 leaves by the bottom
+    return _finished(ax, _AXIS_NAMES["labels"], "True error" if tracked else _AXIS_NAMES["draws"])
+
+
+def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes":
+    rows = [row for row in summarize(records) if row["labels_median"] is not None]
+    if not rows:
+        raise ValueError("no run ended without an exception, so there is nothing to plot")
+    if not (rows := [row for row in rows if isinstance(row.get(against), int | float)]):
+        raise ValueError(f"against must name a numeric parameter of the records, got {against!r}")
+    others = [name for name in varying(rows) if name not in (against, "learner")]
+    lines: dict[str, list[Record]] = {}
+    for row in rows:
+        terms = [f"{name} {plain(row[name])}" for name in others if row[name] is not None]
+        row["x"] = 1 / row[against] if against == "epsilon" else row[against]
+        lines.setdefault(", ".join([str(row["learner"]), *terms]), []).append(row)
+
+    ax = _axes(ax)
+    n_drawn = {True: 0, False: 0}
+    for position, (name, points) in enumerate(lines.items()):
+        helped = any("oracle" in point["stop_reasons"] for point in points)
+        colours = _BASELINE_COLOURS if helped else _COLOURS
+        style = {
+            "color": colours[n_drawn[helped] % len(colours)],
+            "marker": _MARKERS[position % len(_MARKERS)],
+            "linestyle": "--" if helped else "-",
+            "label": _as_text(name + " (stopped by an oracle)" * helped),
+        }
+        n_drawn[helped] += 1
+        _draw_line(ax, sorted(points, key=lambda point: point["x"]), measure, style)
+    if any(map(_cut_short, rows)):
+        ax.plot([], [], "o", color="black", markerfacecolor="white", label="cut short by a budget")
+
+    _scale(ax, sorted({row["x"] for row in rows}), [row[f"{measure}_q10"] for row in rows], against)
+    return _finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
+
+
+def _draw_line(ax: "Axes", points: Sequence[Record], measure: str, style: dict[str, Any]) -> None:
+    x = [point["x"] for point in points]
+    low, middle, high = (
+        [point[f"{measure}_{name}"] for point in points] for name in ("q10", "median", "q90")
+    )
+    ax.plot(x, middle, **style)
+    if len(points) > 1:
+        ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+    else:
+        ax.vlines(x, low, high, color=style["color"])
+    for point, height in zip(points, middle, strict=True):
+        if _cut_short(point):
+            ax.plot(point["x"], height, style["marker"], color=style["color"], mfc="white")
+
+
+def _scale(ax: "Axes", x: Sequence[float], heights: Sequence[float], against: str) -> None:
+    """Use logarithmic axes where the values allow, and label them with plain numbers."""
+    ticker = require("matplotlib.ticker", "plot")
+    if x[0] > 0:
+        ax.set_xscale("log")
+        if against != "epsilon" and len(x) <= 8:
+            ax.set_xticks(x, [plain(value) for value in x])
+            ax.xaxis.set_minor_locator(ticker.NullLocator())
+    if min(heights) > 0:
+        ax.set_yscale("log")
+        low, high = ax.get_ylim()
+        if high < 1e6:
+            steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+            ax.yaxis.set_major_locator(ticker.LogLocator(subs=tuple(steps)))
+            ax.yaxis.set_major_formatter("{x:,g}")
+            ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+
+
+def _cut_short(row: Record) -> bool:
+    reasons = row["stop_reasons"]
+    return bool(2 * sum(reasons.get(reason, 0) for reason in _BUDGETS) >= row["n_runs"])
+
+
+def plain(value: Any) -> str:
+    """Write a parameter's value briefly."""
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _as_text(name: str) -> str:
+    """Keep Matplotlib from reading a name as mathematics, or as one to leave out of a legend."""
+    return name.replace("$", r"\$").replace("_", " ").strip()
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is None:
+        _, ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")
+    assert ax is not None
+    return ax
+
+
+def _finished(ax: "Axes", across: str, up: str) -> "Axes":
+    ax.set(xlabel=across, ylabel=up)
+    ax.grid(alpha=0.25)
+    ax.legend(fontsize="small")
+    return ax

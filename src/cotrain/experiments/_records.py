@@ -1,0 +1,185 @@
+"""The file of a sweep's records: CSV, a line for each run, added as each run ends.
+
+A run is known by a digest of its parameters, in the last column. It outlives the rounding that a
+spreadsheet gives to numbers, and a line that ends with it was written to its end.
+"""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+from cotrain._files import lock, replacing
+
+Record: TypeAlias = dict[str, Any]
+
+
+def _count(text: str) -> int:
+    return int(text) if text.isdigit() else round(float(text))  # a spreadsheet writes 1.5E+12
+
+
+#: What a run adds to its parameters, and how each is read back.
+OUTCOMES: dict[str, Any] = {
+    "stop_reason": str,
+    "n_labels": _count,
+    "n_draws": _count,
+    "error": float,
+    "error_stderr": float,
+    "seconds": float,
+    "kernels": str,
+    "version": str,
+    "exception": str,
+}
+
+_NEEDED = ("problem", "learner", "seed", *OUTCOMES, "run")
+
+
+def run_name(parameters: Mapping[str, Any]) -> str:
+    """Name a run for good. The first letter keeps a spreadsheet from reading it as a number."""
+    given = {
+        name: int(value) if isinstance(value, float) and value.is_integer() else value
+        for name, value in parameters.items()
+        if value is not None
+    }
+    return "r" + hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def is_run_name(cell: object) -> bool:
+    return isinstance(cell, str) and re.fullmatch("r[0-9a-f]{16}", cell) is not None
+
+
+class RecordsFile:
+    """The records at a path, which need not exist yet. Making one only reads."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._header: list[str] = []
+        self._rows: list[list[str]] = []
+        #: What came of each run in the file, by its name.
+        self.outcomes: dict[str, Record] = {}
+        if path.exists() and not path.is_file():
+            raise IsADirectoryError(f"cannot write {path}: it is a folder or a device, not a file")
+        self._content = path.read_bytes() if path.exists() else b""
+        if self._content:
+            self._parse()
+
+    @contextmanager
+    def appending(self, columns: Sequence[str], redone: Iterable[str]) -> Iterator["RecordsFile"]:
+        """Get ready to add records with these columns, in place of any for the ``redone`` runs."""
+        missing = [name for name in columns if name not in self._header]
+        stale = self.outcomes.keys() & redone
+        if missing or stale or not self._content.endswith((b"\n", b"\r")):
+            if self._path.exists():
+                self._open().close()
+            self._rewrite(missing, stale)
+        with self._open() as self._file:
+            yield self
+
+    def add(self, record: Record) -> None:
+        """Put a record on disk."""
+        self._file.write(_lines([[_cell(record.get(name)) for name in self._header]]))
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def _open(self) -> BinaryIO:
+        file = self._path.open("a+b")
+        if lock(file) and file.seek(0) == 0 and file.read() == self._content:
+            return file
+        file.close()
+        raise ValueError(f"another sweep is writing to {self._path}; wait for it to end")
+
+    def _rewrite(self, missing: list[str], stale: set[str]) -> None:
+        header, rows = self._header, self._rows
+        at = header.index("seed") if header else 0
+        rows = [row for row in rows if row[header.index("run")] not in stale]
+        self._header = [*header[:at], *missing, *header[at:]]
+        mark = BOM_UTF8 if self._content.startswith(BOM_UTF8) else b""  # Excel needs its own back
+        self._content = mark + _lines(
+            [self._header, *([*row[:at], *[""] * len(missing), *row[at:]] for row in rows)]
+        )
+        with replacing(self._path) as scratch:
+            scratch.write_bytes(self._content)
+
+    def _parse(self) -> None:
+        end = max(self._content.rfind(b"\n"), self._content.rfind(b"\r")) + 1 or None
+        try:
+            text = self._content[:end].decode("utf-8-sig")
+        except UnicodeError:
+            raise self._refusal("is not UTF-8 text", "save it as CSV UTF-8") from None
+        reader = csv.reader(io.StringIO(text, newline=""), strict=True)
+        try:
+            self._read_header(next(reader, []))
+            for row in reader:
+                self._read_row(row)
+        except (csv.Error, _BadRowError) as error:
+            if not self._header:
+                raise self._refusal("holds something other than a sweep's records") from None
+            raise self._refusal(
+                f"is damaged on line {reader.line_num} ({error})", "mend or delete that line"
+            ) from None
+        if end is not None:
+            # A last line with no end is whole if it names its run. If not, a kill cut it short.
+            with suppress(csv.Error, _BadRowError, UnicodeError):
+                row = next(csv.reader([self._content[end:].decode()], strict=True))
+                if any(map(is_run_name, row)):
+                    self._read_row(row)
+
+    def _read_header(self, header: list[str]) -> None:
+        missing = [name for name in _NEEDED if name not in header]
+        if len(header) == 1 and "stop_reason" in header[0] and "n_labels" in header[0]:
+            raise self._refusal("is not separated by commas", "save it with commas")
+        if 2 * len(missing) > len(_NEEDED):
+            raise self._refusal("holds something other than a sweep's records")
+        if missing:
+            raise self._refusal(f"lacks the column {missing[0]} of a sweep", "put it back")
+        self._header = header
+
+    def _read_row(self, row: list[str]) -> None:
+        """Keep a row. One that names no run is its owner's note, and is only kept."""
+        row = row + [""] * (len(self._header) - len(row))
+        cells = dict(zip(self._header, row, strict=False))
+        if is_run_name(cells["run"]):
+            self.outcomes.setdefault(cells["run"], _outcome(cells))
+        self._rows.append(row)
+
+    def _refusal(self, fault: str, cure: str = "") -> ValueError:
+        cure = f"{cure}, or choose" if cure else "choose"
+        return ValueError(f"{self._path} {fault}; {cure} another file")
+
+
+class _BadRowError(Exception):
+    """A line that is not a whole record."""
+
+
+def _outcome(cells: Mapping[str, str]) -> Record:
+    needed = () if cells["exception"] else ("stop_reason", "n_labels", "n_draws", "error")
+    outcome = {}
+    for name, read in OUTCOMES.items():
+        if name in needed and not cells[name]:
+            raise _BadRowError(f"its {name} is blank")
+        try:
+            outcome[name] = read(cells[name]) if cells[name] else None
+        except (ValueError, OverflowError):
+            raise _BadRowError(f"its {name} is not a plain number") from None
+    return outcome
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else repr(value)
+    # A record stays on one line, and its text stays text in a spreadsheet.
+    text = " ".join(value.encode(errors="backslashreplace").decode().split())
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def _lines(rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

@@ -1,0 +1,99 @@
+"""Reduce a sweep's records to a row for each setting."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cotrain.experiments._records import OUTCOMES, Record, is_run_name
+
+_QUANTILES = {"q10": 0.1, "median": 0.5, "q90": 0.9}
+_MEASURES = {"labels": "n_labels", "draws": "n_draws", "error": "error"}
+_FIGURES = (
+    "n_runs",
+    "stop_reasons",
+    *(f"{measure}_{quantile}" for measure in _MEASURES for quantile in _QUANTILES),
+    "failure_rate",
+    "miss_rate",
+)
+
+
+def summarize(records: Any) -> list[Record]:
+    """Gather the runs that differ only in their seed.
+
+    Parameters
+    ----------
+    records : list of dict, or pandas.DataFrame
+        From `sweep`, or read from its file.
+
+    Returns
+    -------
+    list of dict
+        For each setting: its parameters; ``n_runs``; ``stop_reasons``, a count of each;
+        ``labels_median``, ``labels_q10`` and ``labels_q90``, and the like for ``draws`` and
+        ``error``; ``failure_rate``, the share of runs that certified an error above epsilon, which
+        delta bounds; and ``miss_rate``, the share that ended above epsilon for any reason. Runs
+        that raised count in the first two only.
+
+    Examples
+    --------
+    >>> from cotrain.experiments import summarize, sweep
+    >>> (row,) = summarize(sweep("halfspaces", "perceptron", dim=8, seeds=5))
+    >>> row["stop_reasons"], row["failure_rate"], row["labels_q10"] <= row["labels_median"]
+    ({'certified': 5}, 0.0, True)
+    """
+    records = _as_records(records)
+    names = [*dict.fromkeys(name for record in records for name in record)]
+    names = [name for name in names if name not in ("seed", "run", *OUTCOMES)]
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for record in records:
+        groups.setdefault(tuple(record.get(name) for name in names), []).append(record)
+    return [dict(zip(names, key, strict=True)) | _figures(runs) for key, runs in groups.items()]
+
+
+def varying(rows: Sequence[Record]) -> list[str]:
+    """Name the parameters that tell a summary's rows apart. One that does not apply is no value."""
+    names = [name for name in rows[0] if name not in _FIGURES]
+    if all(row.get("true_independence") in (None, row.get("independence")) for row in rows):
+        names = [name for name in names if name != "true_independence"]
+    return [name for name in names if _varies(name, rows)]
+
+
+def _varies(name: str, rows: Sequence[Record]) -> bool:
+    if len({row[name] for row in rows} - {None}) > 1:
+        return True
+    # A blank beside a value matters only for one and the same learner, as with a budget or none.
+    return len({(row["learner"], row[name]) for row in rows}) > len({r["learner"] for r in rows})
+
+
+def _figures(runs: Sequence[Record]) -> Record:
+    reasons = Counter(run["stop_reason"] for run in runs)
+    figures: Record = dict.fromkeys(_FIGURES)
+    figures.update(n_runs=len(runs), stop_reasons=dict(reasons.most_common()))
+    if ended := [run for run in runs if run["stop_reason"] != "failed"]:
+        for measure, column in _MEASURES.items():
+            values = np.array([run[column] for run in ended], float)
+            for quantile, level in _QUANTILES.items():
+                figures[f"{measure}_{quantile}"] = float(np.quantile(values, level))
+        missed = [run["stop_reason"] for run in ended if run["error"] > run["epsilon"]]
+        figures["failure_rate"] = missed.count("certified") / len(ended)
+        figures["miss_rate"] = len(missed) / len(ended)
+    return figures
+
+
+def _as_records(records: Any) -> list[Record]:
+    rows = records.to_dict("records") if hasattr(records, "to_dict") else records
+    rows = list(rows) if isinstance(rows, Iterable) else [rows]
+    needed = {"learner", "epsilon", "stop_reason", *_MEASURES.values()}
+    if not all(isinstance(row, dict) and needed <= row.keys() for row in rows):
+        raise TypeError(
+            "records must be what sweep returns, or its file as pandas.read_csv reads it"
+        )
+    # pandas has NaN for a blank, and no NaN equals another.
+    return [
+        {name: None if isinstance(v, float) and math.isnan(v) else v for name, v in row.items()}
+        for row in rows
+        if "run" not in row or is_run_name(row["run"])  # else a note, or a line cut short
+    ]
