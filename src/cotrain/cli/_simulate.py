@@ -61,6 +61,8 @@ def simulate(
     setting.check()
     if plot is not None:
         check_figure(plot)
+        if setting.method.model is None:
+            raise ValueError(f"{learner} keeps no history of its labels, so leave out --plot")
 
     with progress_bar() as bar:
         task = bar.add_task("Learning", total=None)

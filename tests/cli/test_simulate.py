@@ -1,0 +1,100 @@
+import os
+import sys
+
+import pexpect
+import pytest
+
+from cotrain import Reduction, kernels, learners, problems, simulate
+
+
+def test_with_no_arguments_it_shows_the_cost_the_promise_and_the_passive_cost(run):
+    figures, text = run("simulate", "--json").json, run("simulate").out
+    assert figures["stop_reason"] == "certified"
+    assert figures["error"] <= figures["epsilon"]
+    assert figures["passive"]["reached_epsilon"]
+    assert figures["n_labels"] < figures["passive"]["n_labels"]
+    for expected in (
+        f"Labels bought  {figures['n_labels']:,}",
+        f"Rows drawn     {figures['n_draws']:,}",
+        f"True error     {figures['error']:.3g}",
+        f"Passive cost   {figures['passive']['n_labels']:,} labels",
+        "independence at least 1",
+        "oracle that knows the true error, which no user has",
+        kernels.active(),
+    ):
+        assert expected in text
+
+
+def test_the_options_give_the_run_that_python_gives(run):
+    options = "--learner perceptron --dim 6 --margin 0.1 --independence 0.5 --epsilon 1e-9 --seed 4"
+    figures = run("simulate", *options.split(), "--skip-ahead", "--json").json
+    model = Reduction(learners.Perceptron(), epsilon=1e-9, independence=0.5, seed=4)
+    result = simulate(model, problems.Halfspaces(6, 0.1, 0.5, seed=4), seed=4, skip_ahead=True)
+    for name in "stop_reason", "n_labels", "n_draws", "error", "epsilon", "independence":
+        assert figures[name] == getattr(result, name)
+    assert figures["n_draws"] > 10**9
+
+
+def test_the_passive_cost_is_a_lower_bound_when_its_time_runs_out(run):
+    options = "--dim 8 --margin 0 --epsilon 1e-10 --max-labels 5 --passive-seconds"
+    assert "Passive cost   more than" in run("simulate", *options.split(), 0.05).out
+    assert run("simulate", *options.split(), 0, "--json").json["passive"] is None
+
+
+@pytest.mark.parametrize(("budget", "count"), [("labels", "10"), ("draws", "1e3")])
+def test_a_budget_ends_the_run_without_a_certificate(run, budget, count):
+    options = "simulate", f"--max-{budget}", count, "--passive-seconds", 0
+    assert run(*options, "--json").json[f"n_{budget}"] == float(count)
+    text = run(*options).out
+    assert "no certificate" in text
+    assert "Promise" not in text
+
+
+def test_a_false_promise_is_called_out(run):
+    text = run("simulate", "--margin", 0, "--true-independence", 0, "--passive-seconds", 0).out
+    assert "they have 0, so the certificate is void" in text
+    assert "above epsilon" in text
+
+
+def test_the_list_gives_each_problems_options_and_learners(run):
+    halfspaces = run("simulate", "--list", "--json").json["halfspaces"]
+    assert halfspaces["options"]["dim"] == 32
+    assert {"perceptron", "passive"} <= halfspaces["learners"].keys()
+    assert "--positive-rate 0.5" in run("simulate", "--list").out
+
+
+def test_it_draws_the_learning_curve(run, tmp_path):
+    run("simulate", "--dim", 4, "--plot", tmp_path / "curve.svg")
+    assert "True error" in (tmp_path / "curve.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("circles", "there is no problem 'circles'"),
+        ("--learner svm", "halfspaces has no learner 'svm'"),
+        ("--epsilon 0", "epsilon must lie in (0, 0.5)"),
+        ("--dim many", "'many' is not a number"),
+        ("--dim 2.5", "dim must be a whole number"),
+        ("--seed -1", "--seed must be at least 0"),
+        ("--k 2", "--k does not apply to halfspaces"),
+        ("--learner passive --skip-ahead", "--skip-ahead does not apply"),
+        ("--learner passive --plot curve.png", "passive keeps no history"),
+        ("intervals --learner uncertainty", "needs a halfspace"),
+        ("--plot curve.txt", "must end in .png"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, arguments, message):
+    outcome = run("simulate", *arguments.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert message in outcome.err
+
+
+def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
+    arguments = ["-m", "cotrain", "simulate", "--epsilon", "1e-12"]
+    with pexpect.spawn(sys.executable, arguments, env=os.environ | {"TERM": "xterm"}) as terminal:
+        terminal.expect(r"\d+ labels, [\d,]+ rows; test \d+", timeout=60)
+        terminal.sendintr()
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 130
+    assert b"Traceback" not in terminal.before

@@ -1,0 +1,79 @@
+import sys
+
+import pandas as pd
+import pytest
+
+from cotrain import learners
+from cotrain.experiments import summarize, sweep
+
+COMMAND = "sweep", "halfspaces", "--dim", 4, "--seeds", 3, "--epsilon", "1e-1", "--epsilon", "1e-2"
+
+
+def test_repeated_options_make_the_grid_that_python_makes(run, tmp_path):
+    axes = "--learner perceptron --algorithm passive --skip-ahead --no-skip-ahead".split()  # noqa: SIM905
+    rows = run(*COMMAND, *axes, "--out", tmp_path / "runs.csv", "--json").json
+    grid = {"dim": 4, "epsilon": [0.1, 0.01], "skip_ahead": [True, False], "seeds": 3}
+    records = sweep("halfspaces", ["perceptron", "passive"], **grid)
+    assert rows == summarize(records)
+    assert set(pd.read_csv(tmp_path / "runs.csv").run) == {record["run"] for record in records}
+
+
+def test_the_summary_sets_the_failure_rate_beside_delta(run):
+    options = (
+        "--margin",
+        0,
+        "--true-independence",
+        0,
+        "--learner",
+        "reflection",
+        "--learner",
+        "passive",
+    )
+    outcome, rows = run(*COMMAND, *options), run(*COMMAND, *options, "--json").json
+    header, _, finer, *_ = map(str.split, outcome.out.splitlines())
+    cells = dict(zip(header, finer, strict=True))
+    assert rows[1]["failure_rate"] > 0.5
+    assert (cells["failures"], cells["delta"]) == (f"{rows[1]['failure_rate']:.3g}", "0.05")
+    assert cells["labels"] == f"{rows[1]['labels_median']:.0f}"
+    assert "6 of 12 runs are baselines of one view, stopped by an oracle" in outcome.out
+    assert outcome.err == ""
+
+
+def test_failed_runs_are_reported_and_set_the_status(run, monkeypatch):
+    def fail(*_):
+        raise MemoryError("no room\x1b[2J")
+
+    monkeypatch.setattr(learners.AnalyticCenter, "_learn", fail)
+    outcome = run(*COMMAND)
+    assert outcome.status == 1
+    assert r"6 of 6 runs raised an exception, the first: MemoryError: no room\x1b" in outcome.out
+
+
+def test_the_plot_has_a_panel_of_draws_if_the_independence_varies(run, tmp_path):
+    path = tmp_path / "costs.svg"
+    run(*COMMAND, "--independence", 1, "--independence", 0.5, "--plot", path)
+    assert "Labels bought" in path.read_text()
+    assert "Rows drawn" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("module", "option", "extra"),
+    [
+        ("matplotlib", ("--plot", "a.png"), "plot"),
+        ("distributed", ("--scheduler", "unused"), "dask"),
+    ],
+)
+def test_a_missing_extra_is_named_before_any_run(run, monkeypatch, tmp_path, module, option, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    outcome = run(*COMMAND, *option, "--out", tmp_path / "runs.csv")
+    assert outcome.status == 2
+    assert f"'{extra}' extra" in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_holds_something_else_is_not_touched(run, tmp_path):
+    path = tmp_path / "thesis.csv"
+    path.write_text("chapter,pages\n1,30\n")
+    outcome = run(*COMMAND, "--out", path)
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert path.read_text() == "chapter,pages\n1,30\n"

@@ -1,0 +1,81 @@
+"""What the figures show."""
+
+import io
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from cotrain import Reduction, learners, problems, simulate
+from cotrain.experiments import plot_draws, plot_labels, plot_learning_curve
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def records(learner="a", stop_reason="certified", independence=1.0):
+    return [
+        {
+            "learner": learner,
+            "epsilon": epsilon,
+            "independence": independence,
+            "true_independence": independence,
+            "seed": seed,
+            "stop_reason": stop_reason,
+            "n_labels": size * (seed + 1),
+            "n_draws": size * (seed + 1) / independence,
+            "error": 0.0,
+        }
+        for epsilon, size in [(0.01, 20), (0.1, 10)]
+        for seed in range(11)
+    ]
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_labels_are_medians_in_a_band_against_one_over_epsilon(ax):
+    assert plot_labels(pd.DataFrame(records()), ax) is ax
+    assert ax.lines[0].get_xydata().tolist() == [[10, 60], [100, 120]]
+    corners = {tuple(point) for point in ax.collections[0].get_paths()[0].vertices}
+    assert corners == {(10, 20), (10, 100), (100, 40), (100, 200)}
+
+
+def test_draws_get_a_line_for_each_other_parameter(ax):
+    plot_draws(records() + records(independence=0.5), ax)
+    assert legend(ax) == ["a, epsilon 0.01", "a, epsilon 0.1"]
+    assert ax.lines[0].get_xydata().tolist() == [[0.5, 240], [1, 120]]
+
+
+def test_the_legend_owns_up_to_an_oracle_and_to_a_budget(ax):
+    plot_labels(records("passive", "oracle") + records("slow", "label_budget"), ax)
+    assert legend(ax) == ["passive (stopped by an oracle)", "slow", "cut short by a budget"]
+
+
+def test_a_name_is_drawn_as_text(ax):
+    plot_labels(records(r"_$\oops$"), ax).figure.savefig(io.BytesIO())
+    assert "oops" in legend(ax)[0]
+
+
+@pytest.mark.parametrize("tracked", [True, False])
+def test_a_learning_curve_has_a_point_for_each_label(ax, tracked):
+    model = Reduction(learners.Perceptron(), epsilon=0.05, independence=1)
+    result = simulate(model, problems.Halfspaces(4, 0.1), track_error=tracked)
+    plot_learning_curve(result, ax)
+    assert ax.lines[0].get_xydata().tolist() == [
+        [step.n_labels, step.error if tracked else step.n_draws] for step in result.history
+    ]
+
+
+def test_what_cannot_be_plotted_is_named(ax):
+    with pytest.raises(ValueError, match="numeric parameter"):
+        plot_labels(records(), ax, against="learner")
+    with pytest.raises(ValueError, match="nothing to plot"):
+        plot_labels(records(stop_reason="failed"), ax)
+    with pytest.raises(TypeError, match="what sweep returns"):
+        plot_labels("runs.csv", ax)
+    with pytest.raises(ValueError, match="no history"):
+        plot_learning_curve(Reduction(learners.Perceptron(), epsilon=0.1, independence=1).result)

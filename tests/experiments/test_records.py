@@ -1,0 +1,181 @@
+"""The file of records: resuming it, and leaving alone what is not ours."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cotrain import learners
+from cotrain.experiments import summarize, sweep
+
+SAMPLE = Path(__file__).parent / "samples" / "version1.csv"
+GRID = {"dim": 4, "margin": 0.2, "epsilon": [0.1, 1 / 30], "seeds": 2}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return Path(shutil.copy(SAMPLE, tmp_path / "runs.csv"))
+
+
+def resume(path, **changes):
+    """Return the records of the sample's sweep, and how many runs it had to do."""
+    calls = []
+    arguments = {"learner": ["perceptron", "passive"], **GRID, **changes}
+    records = sweep("halfspaces", **arguments, out=path, progress=lambda *n: calls.append(n))
+    return records, len(calls) - 1
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save_as_a_spreadsheet(path, delimiter=","):
+    """Round the numbers, sort the rows, add notes at both sides, and save with Excel's habits."""
+
+    def shown(text):
+        try:
+            return f"{float(text):.5G}"
+        except ValueError:
+            return text.upper() if text in ("True", "False") else text or ""
+
+    rows = [
+        {"#": "1", **{name: shown(text or "") for name, text in row.items()}, "note": "é,\n✓"}
+        for row in reversed(rows_of(path))
+    ]
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows([*rows, {}, {"note": "mean", "n_labels": "12.5"}])
+
+
+def test_a_file_of_the_first_version_is_resumed_without_a_run(path):
+    records, n_runs = resume(path)
+    assert n_runs == 0
+    assert path.read_bytes() == SAMPLE.read_bytes()
+    assert {r["run"]: str(r["n_draws"]) for r in records} == {
+        row["run"]: row["n_draws"] for row in rows_of(path)
+    }
+
+
+def test_records_come_back_from_the_file_as_they_went_in(tmp_path):
+    first, _ = resume(tmp_path / "new.csv")
+    assert resume(tmp_path / "new.csv") == (first, 0)
+
+
+def test_a_wider_grid_runs_only_what_is_new(path):
+    assert resume(path, seeds=3)[1] == 4
+    assert path.read_bytes().startswith(SAMPLE.read_bytes())
+
+
+def test_each_record_is_on_disk_when_its_run_ends(tmp_path):
+    path, counts = tmp_path / "new.csv", []
+    sweep(
+        "halfspaces",
+        **GRID,
+        out=path,
+        progress=lambda n, _: n and counts.append(len(rows_of(path))),
+    )
+    assert counts == [1, 2, 3, 4]
+
+
+def test_a_last_line_cut_anywhere_is_run_again(path):
+    whole = SAMPLE.read_bytes()
+    start = whole.rindex(b"\n", 0, -1) + 1
+    for end in range(len(whole) - 2, start, -9):
+        path.write_bytes(whole[:end])
+        assert sum(row["n_runs"] for row in summarize(pd.read_csv(path))) == 7
+        assert resume(path)[1] == 1
+        assert [row["run"] for row in rows_of(path)] == [row["run"] for row in rows_of(SAMPLE)]
+
+
+def test_a_whole_last_line_without_its_end_is_kept(path):
+    path.write_bytes(SAMPLE.read_bytes()[:-1])
+    assert resume(path, seeds=3)[1] == 4
+    assert len(rows_of(path)) == 12
+
+
+def test_a_spreadsheet_may_save_the_file_even_after_a_kill(path):
+    path.write_bytes(SAMPLE.read_bytes()[:-30])
+    save_as_a_spreadsheet(path)
+    before = path.read_bytes()
+    records, n_runs = resume(path)
+    assert n_runs == 1
+    assert {record["epsilon"] for record in records} == {0.1, 1 / 30}
+    assert path.read_bytes().startswith(before)
+    assert rows_of(path)[-1]["problem"] == "halfspaces"
+    assert resume(path) == (records, 0)
+
+
+def test_a_learner_with_new_options_adds_columns_and_keeps_every_cell(path):
+    save_as_a_spreadsheet(path)
+    before = rows_of(path)
+    assert resume(path, learner=learners.MarginPerceptron, reflect=True)[1] == 4
+    after = rows_of(path)
+    assert [{name: row[name] for name in before[0]} for row in after[:-4]] == before
+    assert [row["reflect"] for row in after] == [""] * len(before) + ["True"] * 4
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_failed_runs_stay_until_they_are_retried(tmp_path):
+    def broken():
+        raise KeyError("weights")
+
+    path = tmp_path / "new.csv"
+    resume(path, learner={"mine": broken})
+    mended = {"mine": lambda: learners.Perceptron()}
+    assert resume(path, learner=mended)[1] == 0
+    assert resume(path, learner=mended, retry=True)[1] == 4
+    assert [row["stop_reason"] for row in rows_of(path)] == ["certified"] * 4
+
+
+def test_a_name_does_not_become_a_formula(tmp_path):
+    path = tmp_path / "new.csv"
+    resume(path, learner={"=1+1\n": "perceptron"})
+    assert {row["learner"] for row in rows_of(path)} == {"'=1+1"}
+    assert resume(path, learner={"=1+1\n": "perceptron"})[1] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"name,age\nAda,36\n", "something other than a sweep's records"),
+        (b"one line of notes", "something other than"),
+        (b'"' + b"x" * 200_000, "something other than"),
+        (b"\n", "something other than"),
+        (b"PK\x03\x04\xff\x00\n", "not UTF-8"),
+        (SAMPLE.read_text().encode("utf-16"), "not UTF-8 text; save it as CSV UTF-8"),
+        (SAMPLE.read_bytes().replace(b",", b";"), "not separated by commas"),
+        (SAMPLE.read_bytes().replace(b"n_draws", b"draws"), "lacks the column n_draws"),
+        (SAMPLE.read_bytes().replace(b"certified,", b"certified,x"), "line 2 .its n_labels"),
+        (SAMPLE.read_bytes().replace(b"certified", b""), "line 2 .its stop_reason is blank"),
+    ],
+    ids=range(10),
+)
+def test_a_file_that_cannot_be_resumed_is_left_as_it_is(path, content, message):
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        resume(path, seeds=3)
+    assert path.read_bytes() == content
+
+
+def test_a_path_that_cannot_be_written_is_refused_before_any_run(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        resume(tmp_path)
+    with pytest.raises(FileNotFoundError, match="folder does not exist"):
+        resume(tmp_path / "missing" / "runs.csv")
+
+
+def test_a_second_sweep_cannot_write_to_a_file_in_use(path):
+    refusals = []
+
+    def intrude(n_done, n_runs):
+        if n_done == 5:
+            with pytest.raises(ValueError, match="another sweep is writing") as refusal:
+                resume(path, learner=learners.MarginPerceptron)
+            refusals.append(refusal)
+
+    sweep("halfspaces", "perceptron", **{**GRID, "seeds": 3}, out=path, progress=intrude)
+    assert (len(refusals), len(rows_of(path))) == (1, 10)

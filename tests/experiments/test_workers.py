@@ -1,0 +1,122 @@
+"""Records do not depend on who makes them, or on who dies."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from cotrain import kernels, learners
+from cotrain.experiments import sweep
+
+GRID = {"dim": 8, "epsilon": [1e-2, 1e-3], "seeds": 20}
+COMMAND = "sweep", "halfspaces", "--dim", "8", "--epsilon", "1e-2", "--epsilon", "1e-3"
+
+
+def table(path):
+    return pd.read_csv(path, index_col="run").drop(columns="seconds").sort_index()
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory):
+    path = tmp_path_factory.mktemp("serial") / "runs.csv"
+    sweep("halfspaces", **GRID, out=path)
+    return table(path)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def kill_in_mid_sweep(path, *options):
+    command = [sys.executable, "-m", "cotrain", *COMMAND, "--seeds", "500", "--out", path, *options]
+    process = subprocess.Popen(command, start_new_session=True)
+    try:
+        while not path.exists() or path.read_bytes().count(b"\n") < 4:
+            assert process.poll() is None
+            time.sleep(0.002)
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    assert 3 <= len(pd.read_csv(path)) < 1000
+
+
+def assert_holds_each_run_once(path, serial):
+    records = table(path)
+    assert records.index.is_unique
+    pd.testing.assert_frame_equal(records[records.seed < 20], serial, check_exact=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_two_jobs_that_are_killed_and_run_again_match_one_unbroken(serial, tmp_path, run):
+    path = tmp_path / "runs.csv"
+    kill_in_mid_sweep(path, "--jobs", "2")
+    assert run(*COMMAND, "--seeds", 20, "--out", path, "--jobs", 2).status == 0
+    assert_holds_each_run_once(path, serial)
+
+
+def test_a_users_closure_reaches_the_workers_and_so_do_the_kernels(timeless):
+    reflect = True
+    learner = {"mine": lambda: learners.MarginPerceptron(reflect=reflect)}
+    grid = {"dim": 4, "epsilon": 0.1, "seeds": 3}
+    with kernels.use("base"):
+        records = sweep("halfspaces", learner, **grid, jobs=2)
+        assert timeless(records) == timeless(sweep("halfspaces", learner, **grid))
+    assert {(r["kernels"], r["stop_reason"]) for r in records} == {("base", "certified")}
+
+
+def test_a_process_that_dies_ends_the_sweep_with_a_message():
+    with pytest.raises(ChildProcessError, match="a worker process died"):
+        sweep("halfspaces", {"fatal": lambda: os._exit(1)}, seeds=2, jobs=2)
+
+
+def test_a_run_gets_one_blas_thread_however_many_the_caller_has():
+    seen = []
+
+    def spy():
+        seen.extend(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        return learners.Perceptron()
+
+    with threadpool_limits(2):
+        sweep("halfspaces", spy, max_labels=1, seeds=1)
+    assert set(seen) == {1}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_a_sweep_on_dask_that_is_killed_and_run_again_matches_too(serial, client, tmp_path, run):
+    path, cluster = tmp_path / "runs.csv", ("--scheduler", client.scheduler.address)
+    kill_in_mid_sweep(path, *cluster)
+    assert run(*COMMAND, "--seeds", 20, "--out", path, *cluster).status == 0
+    assert_holds_each_run_once(path, serial)
+
+
+def test_a_dask_worker_that_is_killed_in_mid_sweep_loses_nothing(serial, client, tmp_path):
+    victim = next(iter(client.run(os.getpid).values()))
+
+    def kill(n_done, n_runs):
+        if n_done == 2:
+            os.kill(victim, signal.SIGKILL)
+
+    sweep("halfspaces", **GRID, out=tmp_path / "runs.csv", client=client, progress=kill)
+    assert_holds_each_run_once(tmp_path / "runs.csv", serial)
+    assert victim not in client.run(os.getpid, on_error="ignore").values()
+
+
+def test_a_run_that_kills_every_dask_worker_is_recorded_as_failed(client):
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    (record,) = sweep("halfspaces", {"fatal": lambda: os._exit(1)}, seeds=1, client=client)
+    assert record["stop_reason"] == "failed"
+    assert record["exception"].startswith("KilledWorker")
+
+
+def test_a_cluster_and_jobs_exclude_each_other(client):
+    with pytest.raises(ValueError, match="leave out jobs"):
+        sweep("halfspaces", client=client, jobs=2)
