@@ -44,12 +44,13 @@ function(add_kernel job build source destination)
   install(TARGETS ${target} DESTINATION ${destination})
 endfunction()
 
-# Each .pyx is translated once, and its C is compiled once for each instruction set.
+# Each .pyx is translated once, and its C is compiled once for each instruction set. Cython also
+# lists a module in sys.modules under its compiled name, so that must be no build's real name.
 file(GLOB kernels CONFIGURE_DEPENDS cext/*.pyx)
 foreach(kernel IN LISTS kernels)
   cmake_path(GET kernel STEM job)
   cython_transpile(${kernel} LANGUAGE C OUTPUT_VARIABLE source
-    CYTHON_ARGS --directive ${directives} --module-name cotrain.kernels._native.${job}
+    CYTHON_ARGS --directive ${directives} --module-name cotrain.kernels._any_build.${job}
                 -I ${CMAKE_CURRENT_SOURCE_DIR}/cext)
   add_kernel(${job} base ${source} cotrain/kernels/_native)
   if(NOT job STREQUAL "cpu")

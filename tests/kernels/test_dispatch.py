@@ -41,3 +41,13 @@ cotrain.simulate(model, cotrain.problems.Halfspaces(margin=0.2))
 print(*{"numpy", "scipy", "joblib", "typer", "rich", "pandas", "sklearn"} & set(sys.modules))
 """
     assert python(code).stdout.split() == ["numpy"]
+
+
+def test_each_build_runs_its_own_file_whichever_came_first():
+    code = """
+from cotrain.kernels import _dispatch, available, use
+for name in reversed(available()):
+    use(name)
+    print(_dispatch.build.linear.__file__)
+"""
+    assert len(set(python(code).stdout.splitlines())) == len(kernels.available())
