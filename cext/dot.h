@@ -8,6 +8,7 @@
 #define COTRAIN_DOT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #if defined(__AVX2__)
 #include <immintrin.h>
@@ -58,10 +59,16 @@ static inline double fold4(__m256d sums) {
 DEFINE_DOT(double)
 DEFINE_DOT(float)
 
+/* Hints that never fault, so the offset, in bytes, may lie outside the array. Data that is read
+ * once is kept out of the larger caches, where it would evict the weights.
+ */
 #if defined(__GNUC__)
-#define prefetch(address) __builtin_prefetch(address)
+#define FETCH(array, offset, locality) \
+    __builtin_prefetch((const void *)((uintptr_t)(array) + (offset)), 0, locality)
 #else
-#define prefetch(address) ((void)0)
+#define FETCH(array, offset, locality) ((void)0)
 #endif
+#define prefetch(array, offset) FETCH(array, offset, 3)
+#define prefetch_once(array, offset) FETCH(array, offset, 0)
 
 #endif

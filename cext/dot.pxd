@@ -12,7 +12,14 @@ from arrays cimport CSR_DOUBLE, DENSE_DOUBLE, DENSE_FLOAT, Rows, csr_span
 cdef extern from "dot.h" nogil:
     double dot_double(const double* x, const double* w, Py_ssize_t n)
     double dot_float(const float* x, const double* w, Py_ssize_t n)
-    void prefetch(const void* address)
+    void prefetch(const void* array, size_t offset)
+    void prefetch_once(const void* array, size_t offset)
+
+
+cdef enum:
+    ENTRIES_AHEAD = 384         # how far ahead a sparse row's entries are fetched
+    WEIGHTS_AHEAD = 160         # and the weights that they will need,
+    MANY_FEATURES = 1 << 17     # if there are too many weights for the second-level cache
 
 
 ctypedef fused real:
@@ -31,9 +38,16 @@ cdef inline double sparse_dot(
     cdef Py_ssize_t k, stop
     cdef size_t j0, j1, n_features = rows.n_features
     cdef double even = 0, odd = 0
+    cdef bint fetch_weights
     if not csr_span(rows, i, &k, &stop):
         return NAN
+    fetch_weights = n_features >= MANY_FEATURES and stop + WEIGHTS_AHEAD <= rows.n_stored
     while k + 1 < stop:
+        if fetch_weights:
+            prefetch(w, <size_t>indices[k + WEIGHTS_AHEAD] * sizeof(double))
+            prefetch(w, <size_t>indices[k + WEIGHTS_AHEAD + 1] * sizeof(double))
+        prefetch_once(data + k, ENTRIES_AHEAD * sizeof(real))
+        prefetch_once(indices + k, 2 * ENTRIES_AHEAD * sizeof(index))
         j0, j1 = indices[k], indices[k + 1]
         if j0 >= n_features or j1 >= n_features:
             return NAN

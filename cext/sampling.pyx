@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from arrays cimport readable, writable
 from dot cimport dot_double
-from streams cimport Stream, gaussians, open_stream, uniform
+from streams cimport Stream, gaussians, lend_gaussians, open_stream, uniform
 
 cnp.import_array()
 
@@ -50,15 +50,16 @@ cdef inline double draw_height(Stream* stream, Sphere sphere) noexcept nogil:
 
 cdef inline void draw_point(Stream* stream, Sphere sphere, double label, double* x) noexcept nogil:
     cdef double along, squared, across, height, scale, shift
+    cdef const double* g
     cdef Py_ssize_t j
     while True:
-        gaussians(stream, x, sphere.dim)
-        along, squared = dot_double(x, sphere.target, sphere.dim), dot_double(x, x, sphere.dim)
+        g = lend_gaussians(stream, x, sphere.dim)
+        along, squared = dot_double(g, sphere.target, sphere.dim), dot_double(g, g, sphere.dim)
         if sphere.margin * sphere.margin * sphere.dim < 1.0:
             if along * along > (sphere.margin * sphere.margin + 1e-28) * squared:
                 scale = copysign(1.0, along) * label / sqrt(squared)
                 for j in range(sphere.dim):
-                    x[j] *= scale
+                    x[j] = scale * g[j]
                 return
         else:
             across = squared - along * along
@@ -67,7 +68,7 @@ cdef inline void draw_point(Stream* stream, Sphere sphere, double label, double*
                 scale = sqrt((1.0 - height * height) / across)
                 shift = label * height - scale * along
                 for j in range(sphere.dim):
-                    x[j] = scale * x[j] + shift * sphere.target[j]
+                    x[j] = scale * g[j] + shift * sphere.target[j]
                 return
 
 

@@ -9,16 +9,21 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 
+cdef extern from "lanes.h" nogil:
+    enum:
+        N_LANES
+
+    ctypedef struct Lanes:
+        uint64_t a[N_LANES]
+        uint64_t b[N_LANES]
+        uint64_t c[N_LANES]
+        uint64_t counter
+
+    void fill_words(Lanes* source, uint64_t* words, Py_ssize_t n_steps)
+
+
 cdef enum:
-    N_LANES = 8
     POOL_SIZE = 256     # numbers made at a time
-
-
-cdef struct Lanes:
-    uint64_t a[N_LANES]
-    uint64_t b[N_LANES]
-    uint64_t c[N_LANES]
-    uint64_t counter
 
 
 cdef struct Stream:
@@ -46,22 +51,6 @@ cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
     z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
     return z ^ (z >> 31)
-
-
-cdef inline void fill_words(Lanes* source, uint64_t* words, Py_ssize_t n_steps) noexcept nogil:
-    cdef Lanes lanes = source[0]    # a local copy cannot alias `words`, so it stays in registers
-    cdef uint64_t word, b, c
-    cdef Py_ssize_t step, lane
-    for step in range(n_steps):
-        for lane in range(<Py_ssize_t>N_LANES):
-            b, c = lanes.b[lane], lanes.c[lane]
-            word = lanes.a[lane] + b + lanes.counter
-            lanes.a[lane] = b ^ (b >> 11)
-            lanes.b[lane] = c + (c << 3)
-            lanes.c[lane] = ((c << 24) | (c >> 40)) + word
-            words[step * N_LANES + lane] = word
-        lanes.counter += 1
-    source[0] = lanes
 
 
 cdef inline void open_stream(Stream* stream, const uint64_t* key, uint64_t block) noexcept nogil:
@@ -104,9 +93,11 @@ cdef inline void refill_gaussians(Stream* stream) noexcept nogil:
     cdef double radius, angle, z, sine, cosine
     cdef Py_ssize_t i, half = POOL_SIZE // 2
     fill_words(&stream.lanes, words, POOL_SIZE // N_LANES)
+    # Two short loops, since a processor overlaps more of their turns than of one long loop's.
     for i in range(half):
-        radius = sqrt(-2.0 * log_unit(1.0 - unit(words[i])))
-        word = words[half + i]
+        stream.gaussians[i] = -2.0 * log_unit(1.0 - unit(words[i]))
+    for i in range(half):
+        radius, word = sqrt(stream.gaussians[i]), words[half + i]
         angle = (unit(word) - 0.5) * 1.5707963267948966
         z = angle * angle
         sine = 1.0 / 362880 + z * (-1.0 / 39916800 + z * (1.0 / 6227020800.0))
@@ -147,3 +138,16 @@ cdef inline void gaussians(Stream* stream, double* out, Py_ssize_t n) noexcept n
         stream.next_gaussian += n_taken
         out += n_taken
         n -= n_taken
+
+
+cdef inline const double* lend_gaussians(
+    Stream* stream, double* spare, Py_ssize_t n
+) noexcept nogil:
+    # As `gaussians`, valid until the next call. Only a run that straddles two pools is copied.
+    if stream.next_gaussian == POOL_SIZE:
+        refill_gaussians(stream)
+    if n > POOL_SIZE - stream.next_gaussian:
+        gaussians(stream, spare, n)
+        return spare
+    stream.next_gaussian += n
+    return &stream.gaussians[stream.next_gaussian - n]

@@ -35,7 +35,9 @@ class Linear(Learner):
         return float(self._weights[-1])
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({'fit_intercept=True' if self._fit_intercept else ''})"
+        options = "implied_labels", "reflect", "fit_intercept"
+        chosen = (f"{name}=True" for name in options if getattr(self, f"_{name}", False))
+        return f"{type(self).__name__}({', '.join(chosen)})"
 
     def _start(self, n_features: int, seed: Sequence[int]) -> None:
         if n_features > MAX_FEATURES:
