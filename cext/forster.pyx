@@ -12,13 +12,18 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
 from arrays cimport DENSE_DOUBLE, DENSE_FLOAT, Rows, new_vector, readable, unpack_rows, writable
+from dot cimport real
 from streams cimport Stream, gaussians, open_stream, uniform
 
 cnp.import_array()
 
 
+cdef extern from "tile.h" nogil:
+    enum: TILE      # rows side by side
+    void multiply(const double* weights, const double* tile, Py_ssize_t n_features, double* out)
+
+
 cdef enum:
-    TILE = 32       # rows side by side
     BATCH = 256     # rows that go down a list together, so that its later rules get full tiles
     SURE = 2        # a vote is a sign, times this if the rule is confident, or 0 for a bad row
 
@@ -66,20 +71,6 @@ cdef int unpack_rules(tuple packed, const View* view, Rules* rules) except -1:
     return 0
 
 
-cdef inline void multiply(
-    const double* weights, const double* tile, Py_ssize_t n_features, double* out
-) noexcept nogil:
-    cdef double sums[TILE]
-    cdef Py_ssize_t j, lane
-    for lane in range(<Py_ssize_t>TILE):
-        sums[lane] = 0
-    for j in range(n_features):
-        for lane in range(<Py_ssize_t>TILE):
-            sums[lane] += weights[j] * tile[j * TILE + lane]
-    for lane in range(<Py_ssize_t>TILE):
-        out[lane] = sums[lane]
-
-
 cdef double rescale(double* column, Py_ssize_t n_features) noexcept nogil:
     # Brings a row whose squares overflow or vanish into range, and returns its squared length.
     cdef double largest = 0, squared = 0
@@ -93,22 +84,31 @@ cdef double rescale(double* column, Py_ssize_t n_features) noexcept nogil:
     return squared
 
 
+cdef inline void transpose(const real** rows, Py_ssize_t n_features, double* tile) noexcept nogil:
+    # Four rows at a time, since their values then go to the tile in one store.
+    cdef double a, b, c, d
+    cdef Py_ssize_t j
+    for j in range(n_features):
+        a, b, c, d = rows[0][j], rows[1][j], rows[2][j], rows[3][j]
+        tile[0], tile[1], tile[2], tile[3] = a, b, c, d
+        tile += TILE
+
+
 cdef inline void load_tile(
     const View* view, const Py_ssize_t* members, Py_ssize_t n_members, double* lengths
 ) noexcept nogil:
     # Lanes to spare repeat the last row. `lengths` are squared.
     cdef Py_ssize_t j, lane, n_features = view.rows.n_features, n_extreme = 0
     cdef double* tile = view.tile
-    cdef const char* row
+    cdef const char* rows[TILE]
     for lane in range(<Py_ssize_t>TILE):
-        row = view.rows.data + members[min(lane, n_members - 1)] * view.rows.stride
-        if view.rows.layout == DENSE_DOUBLE:
-            for j in range(n_features):
-                tile[j * TILE + lane] = (<const double*>row)[j]
-        else:
-            for j in range(n_features):
-                tile[j * TILE + lane] = (<const float*>row)[j]
+        rows[lane] = view.rows.data + members[min(lane, n_members - 1)] * view.rows.stride
         lengths[lane] = 0
+    for lane in range(0, <Py_ssize_t>TILE, 4):
+        if view.rows.layout == DENSE_DOUBLE:
+            transpose(<const double**>&rows[lane], n_features, tile + lane)
+        else:
+            transpose(<const float**>&rows[lane], n_features, tile + lane)
     for j in range(n_features):
         for lane in range(<Py_ssize_t>TILE):
             lengths[lane] += tile[j * TILE + lane] * tile[j * TILE + lane]
@@ -167,7 +167,9 @@ cdef inline void keep_unsure(Batch* batch) noexcept nogil:
     batch.size = n_kept
 
 
-cdef void walk(const View* view, const Rules* rules, signed char* signs, int64_t* depths) noexcept nogil:
+cdef void walk(
+    const View* view, const Rules* rules, signed char* signs, int64_t* depths
+) noexcept nogil:
     cdef Batch batch
     cdef Py_ssize_t k, r, start = 0
     while start < view.rows.n_rows:
@@ -190,10 +192,10 @@ def decide(rows, tuple rules not None):
     unpack_rules(rules, &view, &listed)
     cdef cnp.ndarray signs = new_vector(view.rows.n_rows, cnp.NPY_INT8)
     cdef cnp.ndarray depths = new_vector(view.rows.n_rows, cnp.NPY_INT64)
+    cdef signed char* first_sign = <signed char*>cnp.PyArray_DATA(signs)
+    cdef int64_t* first_depth = <int64_t*>cnp.PyArray_DATA(depths)
     with nogil:
-        walk(
-            &view, &listed, <signed char*>cnp.PyArray_DATA(signs), <int64_t*>cnp.PyArray_DATA(depths)
-        )
+        walk(&view, &listed, first_sign, first_depth)
     return signs, depths
 
 
@@ -202,40 +204,54 @@ cdef struct Streak:
     Py_ssize_t n_judged
 
 
+cdef inline Py_ssize_t count_clean(
+    const View* view, const Rules* rules, const Batch* first, const Batch* second
+) noexcept nogil:
+    # The rows of a batch before a violation or a bad row. Clashes of two sure votes are rare, so
+    # only they go down the earlier rules.
+    cdef Batch clashes
+    cdef Py_ssize_t k, r, n_clean = first.size
+    cdef int product, n_suspect = 0
+    for k in range(first.size):
+        product = first.votes[k] * second.votes[k]
+        n_suspect += (product == 0) | (product == -SURE * SURE)
+    if not n_suspect:
+        return n_clean
+    clashes.size = 0
+    for k in range(first.size):
+        product = first.votes[k] * second.votes[k]
+        if product == 0:
+            n_clean = k
+            break
+        if product == -SURE * SURE:
+            clashes.members[clashes.size] = first.members[k]
+            clashes.size += 1
+    for r in range(rules.n_rules - 1):
+        vote(view, rules, r, &clashes)
+        keep_unsure(&clashes)
+    return clashes.members[0] - first.members[0] if clashes.size else n_clean
+
+
 cdef Streak scan_rows(
     const View* view1, const Rules* rules, const View* view2, const Rules* referee,
     Py_ssize_t n_wanted,
 ) noexcept nogil:
-    cdef Streak streak = Streak(0, 0)
-    cdef Batch first, second, clashes
-    cdef Py_ssize_t k, r, n_clean, start
-    while streak.n_rows < view1.rows.n_rows and streak.n_judged < n_wanted:
-        start = streak.n_rows
-        fill(&first, start, view1.rows.n_rows)
-        fill(&second, start, view1.rows.n_rows)
+    cdef Batch first, second
+    cdef Py_ssize_t k, stop, n_clean, n_rows = 0, n_judged = 0
+    while n_rows < view1.rows.n_rows and n_judged < n_wanted:
+        # A row adds at most one to the count, so a batch this short cannot overshoot it.
+        stop = n_rows + min(view1.rows.n_rows - n_rows, n_wanted - n_judged)
+        fill(&first, n_rows, stop)
+        fill(&second, n_rows, stop)
         vote(view1, rules, rules.n_rules - 1, &first)
         vote(view2, referee, 0, &second)
-
-        # Clashes are rare, so only they go down the earlier rules.
-        n_clean, clashes.size = 0, 0
-        while n_clean < first.size and first.votes[n_clean] * second.votes[n_clean] != 0:
-            clashes.members[clashes.size] = start + n_clean
-            clashes.size += first.votes[n_clean] * second.votes[n_clean] == -SURE * SURE
-            n_clean += 1
-        for r in range(rules.n_rules - 1):
-            vote(view1, rules, r, &clashes)
-            keep_unsure(&clashes)
-        if clashes.size:
-            n_clean = clashes.members[0] - start
-
-        k = 0
-        while k < n_clean and streak.n_judged < n_wanted:
-            streak.n_judged += is_sure(second.votes[k])
-            k += 1
-        streak.n_rows += k
-        if k < first.size:
+        n_clean = count_clean(view1, rules, &first, &second)
+        for k in range(n_clean):
+            n_judged += is_sure(second.votes[k])
+        n_rows += n_clean
+        if n_clean < first.size:
             break
-    return streak
+    return Streak(n_rows, n_judged)
 
 
 def scan(rows1, tuple rules not None, rows2, tuple referee not None, Py_ssize_t n_wanted):
@@ -277,11 +293,14 @@ cdef void draw_tile(
 ) noexcept nogil:
     cdef double lengths[TILE]
     cdef double picks[TILE]
-    cdef double heavy, weight
+    cdef double off_line[TILE]      # 1 or 0: a branch on a coin toss would cost more
+    cdef double off_both[TILE]
+    cdef const double* kept
+    cdef double pick, weight
     cdef Py_ssize_t j, lane
     gaussians(stream, tile, shape.dim * TILE)
     for lane in range(<Py_ssize_t>TILE):
-        tile[lane] = lengths[lane] = labels[lane] * max(fabs(tile[lane]), 1e-8)
+        tile[lane] = lengths[lane] = labels[lane] * (fabs(tile[lane]) + 1e-8)
     if shape.log_least_height:
         for lane in range(<Py_ssize_t>TILE):
             picks[lane] = uniform(stream)
@@ -289,24 +308,27 @@ cdef void draw_tile(
             tile[lane] = labels[lane] * exponential(shape.log_least_height * picks[lane])
     if shape.line_share or shape.subspace_share:
         for lane in range(<Py_ssize_t>TILE):
-            picks[lane] = uniform(stream)
+            pick = uniform(stream)
+            off_line[lane] = pick >= shape.line_share
+            off_both[lane] = pick >= shape.line_share + shape.subspace_share
+        for lane in range(<Py_ssize_t>TILE):
+            lengths[lane] *= 1 - off_line[lane]
         for j in range(shape.dim):
-            heavy = shape.line_share + shape.subspace_share * (j >= shape.subspace_dim)
+            kept = &off_line[0] if j < shape.subspace_dim else &off_both[0]
             weight = shape.line[j]
             for lane in range(<Py_ssize_t>TILE):
-                tile[j * TILE + lane] = (
-                    tile[j * TILE + lane] * (picks[lane] >= heavy)
-                    + lengths[lane] * weight * (picks[lane] < shape.line_share)
-                )
+                tile[j * TILE + lane] = tile[j * TILE + lane] * kept[lane] + lengths[lane] * weight
 
 
-cdef void mix(const Shape* shape, const double* tile, Py_ssize_t n_rows, double* x) noexcept nogil:
-    cdef double products[TILE]
+cdef void mix(
+    const Shape* shape, const double* tile, double* products, Py_ssize_t n_rows, double* x
+) noexcept nogil:
     cdef Py_ssize_t i, lane, dim = shape.dim
     for i in range(dim):
-        multiply(shape.mixing + i * dim, tile, dim, products)
-        for lane in range(n_rows):
-            x[lane * dim + i] = products[lane]
+        multiply(shape.mixing + i * dim, tile, dim, products + i * TILE)
+    for lane in range(n_rows):
+        for i in range(dim):
+            x[lane * dim + i] = products[i * TILE + lane]
 
 
 def fill_halfspaces(
@@ -318,6 +340,7 @@ def fill_halfspaces(
     cdef double signs[TILE]
     cdef double* first
     cdef double* second
+    cdef double* products
     cdef Py_ssize_t j, lane, size, start = 0, n_rows = len(labels), dim = len(line)
     cdef double* x1 = <double*>writable(rows1, cnp.NPY_FLOAT64, n_rows * dim)
     cdef double* x2 = <double*>writable(rows2, cnp.NPY_FLOAT64, n_rows * dim)
@@ -327,7 +350,7 @@ def fill_halfspaces(
     shape.mixing = <const double*>readable(mixing, cnp.NPY_FLOAT64, dim * dim)
     shape.line, shape.dim = <const double*>readable(line, cnp.NPY_FLOAT64, dim), dim
     shape.log_least_height, shape.line_share, shape.subspace_share, shape.subspace_dim = terms
-    _owners = new_tile(dim, &first), new_tile(dim, &second)
+    _owners = new_tile(dim, &first), new_tile(dim, &second), new_tile(dim, &products)
     open_stream(&stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), block)
     with nogil:
         while start < n_rows:
@@ -341,8 +364,8 @@ def fill_halfspaces(
                     if uniform(&stream) >= independence:
                         for j in range(dim):
                             second[j * TILE + lane] = first[j * TILE + lane]
-            mix(&shape, first, size, x1 + start * dim)
-            mix(&shape, second, size, x2 + start * dim)
+            mix(&shape, first, products, size, x1 + start * dim)
+            mix(&shape, second, products, size, x2 + start * dim)
             for lane in range(size):
                 y[start + lane] = <signed char>signs[lane]
             start += TILE

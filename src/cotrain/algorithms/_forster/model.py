@@ -15,7 +15,7 @@ from cotrain._types import Array, Floats, Label
 from cotrain.algorithms._certified import MIN_RATE, Certified
 from cotrain.algorithms._forster.ledger import Ledger
 from cotrain.algorithms._forster.rules import DecisionList, Rule
-from cotrain.algorithms._forster.steps import STEP, dense, refuse_bad_rows, usable
+from cotrain.algorithms._forster.steps import dense, refuse_bad_rows, usable
 from cotrain.algorithms._forster.transform import MAX_FEATURES, forster_transform
 from cotrain.learners._base import NotRealizableError
 
@@ -111,7 +111,7 @@ class ForsterCoTraining(Certified):
         self._begin_round()
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        X1, X2 = dense(rows1[:STEP]), dense(rows2[:STEP])
+        X1, X2 = dense(rows1[: self._rules.step]), dense(rows2[: self._rules.step])
         match self._ledger.phase:
             case "sample":
                 return self._draw_sample(X1, X2), False
@@ -168,7 +168,9 @@ class ForsterCoTraining(Certified):
         """Replay all labels in both views, and return the share of the sample that is covered."""
         # The paper starts each round with no labels, which costs five times as many.
         rule, referee = rules.last.taught(examples[0]), referee.taught(examples[1])
-        n_covered = len(DecisionList((rule,)).region(sample))
+        alone = DecisionList((rule,))
+        sample = sample[: alone.step]
+        n_covered = len(alone.region(sample))
         self._rules, self._referee = rules.without_last().then(rule), DecisionList((referee,))
         return max(n_covered, 1) / len(sample)
 

@@ -1,6 +1,7 @@
 """The paper's partial classifiers, and the margin perceptron that trains them (Fact C.3)."""
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +10,14 @@ import numpy as np
 from cotrain._plain import stored
 from cotrain._rows import Rows
 from cotrain._types import Array, Booleans, Floats, Integers, Signs
-from cotrain.algorithms._forster.steps import STEP, dense
+from cotrain.algorithms._forster.steps import dense
 from cotrain.algorithms._forster.transform import THICKNESS, ForsterTransform
 from cotrain.kernels import _dispatch
 from cotrain.learners._analytic_center import analytic_center
 
-_MAX_STEPS = 200
+_MAX_UPDATES = 200
+_MAX_ROWS_PER_STEP = 4096
+_MAX_PRODUCTS_PER_STEP = 2**31
 
 
 @stored("ForsterRule")
@@ -47,7 +50,7 @@ class Rule:
         # The paper starts at random and restarts. The sum leans towards the target, and no update
         # turns it away, so one start is enough.
         weights = images.sum(axis=0) if self.weights is None else self.weights
-        for _ in range(_MAX_STEPS):
+        for _ in range(_MAX_UPDATES):
             if (length := np.linalg.norm(weights)) < 1e-12:
                 break
             weights = weights / length
@@ -80,6 +83,11 @@ class DecisionList:
     def last(self) -> Rule:
         return self.rules[-1]
 
+    @cached_property
+    def step(self) -> int:
+        """How many rows to take at a time: few enough to be made dense, and to let Ctrl-C in."""
+        return min(_MAX_ROWS_PER_STEP, 1 + _MAX_PRODUCTS_PER_STEP // (1 + self._packed[0].size))
+
     def then(self, rule: Rule) -> "DecisionList":
         return DecisionList((*self.rules, rule))
 
@@ -94,7 +102,8 @@ class DecisionList:
 
     def predict(self, rows: Rows) -> Booleans:
         """Say which of any number of finite rows, in any form, are positive."""
-        steps = (dense(rows[start : start + STEP]) for start in range(0, len(rows), STEP))
+        starts = range(0, len(rows), self.step)
+        steps = (dense(rows[start : start + self.step]) for start in starts)
         return np.concatenate([self.signs(X) for X in steps]) > 0
 
     def uncovered(self, X: Array) -> Array:
@@ -107,7 +116,7 @@ class DecisionList:
 
     def scan(self, X1: Array, referee: "DecisionList", X2: Array, n_wanted: int) -> tuple[int, int]:
         """Count the rows before a violation or a bad row, and up to so many that were judged."""
-        n_wanted = min(n_wanted, len(X1))
+        n_wanted = min(n_wanted, sys.maxsize)
         return _dispatch.build.forster.scan(X1, self._packed, X2, referee._packed, n_wanted)
 
     def _decide(self, X: Array) -> tuple[Signs, Integers]:

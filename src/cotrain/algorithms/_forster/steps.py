@@ -1,10 +1,7 @@
-"""Rows as the kernels take them: dense, finite, and a few thousand at a time."""
+"""Rows as the kernels take them: dense and finite."""
 
 from cotrain._rows import BadRowError, Rows, as_dense, as_floats, count_finite, flaw
 from cotrain._types import Array
-
-#: At the greatest width so many rows fill 16 MB, and pass a rule in a tenth of a second.
-STEP = 4096
 
 
 def dense(rows: Rows) -> Array:

@@ -156,7 +156,8 @@ def _principal_axes(points: Floats) -> tuple[Floats, Floats]:
     # The second moment would lose the small ones to rounding. Short steps let Ctrl-C through.
     triangle, step = points[:0], _VALUES_PER_STEP // points.shape[1]
     for start in range(0, len(points), step):
-        triangle = np.linalg.qr(np.vstack([triangle, points[start : start + step]]), mode="r")
+        stacked = np.vstack([triangle, points[start : start + step]])
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     _, singular_values, axes = np.linalg.svd(triangle, full_matrices=False)
     return singular_values / len(points) ** 0.5, axes
 

@@ -129,7 +129,8 @@ def _draw_tile(
 ) -> list[list[float]]:
     normals = stream.gaussians(len(line) * _TILE)
     points = [normals[lane::_TILE] for lane in range(_TILE)]
-    lengths = [sign * max(abs(x[0]), 1e-8) for sign, x in zip(signs, points, strict=True)]
+    # The 1e-8 keeps points so far from the boundary that rounding cannot change their side.
+    lengths = [sign * (abs(x[0]) + 1e-8) for sign, x in zip(signs, points, strict=True)]
     for x, sign, length in zip(points, signs, lengths, strict=True):
         x[0] = sign * _exp(log_least_height * stream.uniform()) if log_least_height else length
     if line_share or subspace_share:

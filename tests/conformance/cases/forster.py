@@ -1,0 +1,12 @@
+from functools import partial
+
+from cotrain import ForsterCoTraining, problems
+from tests.conformance.case import Case
+
+CASES = [
+    Case(
+        "forster",
+        partial(ForsterCoTraining, epsilon=0.49, independence=1, delta=0.5),
+        partial(problems.HardHalfspaces("ill-conditioned", dim=3).sample, 6000, seed=1),
+    )
+]
