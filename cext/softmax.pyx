@@ -368,7 +368,7 @@ cdef struct Head:
     double* change
 
 
-cdef void step(Head* head, const Entry* x, Py_ssize_t n, int64_t label, double* dual) noexcept nogil:
+cdef void step(Head* head, const Entry* x, Py_ssize_t n, int64_t y, double* dual) noexcept nogil:
     cdef Py_ssize_t k, c, _, n_classes = head.n_classes
     cdef double square = sum_squares(x, n), damping = 1 + head.cost * square / 2
     cdef double* change = head.change
@@ -381,7 +381,7 @@ cdef void step(Head* head, const Entry* x, Py_ssize_t n, int64_t label, double* 
             head.p[c] = head.z[c] + square * change[c]
         softmax(head.p, n_classes)
         for c in range(n_classes):
-            change[c] += (head.cost * ((c == label) - head.p[c]) - dual[c] - change[c]) / damping
+            change[c] += (head.cost * ((c == y) - head.p[c]) - dual[c] - change[c]) / damping
     for c in range(n_classes):
         dual[c] += change[c]
     for k in range(n):

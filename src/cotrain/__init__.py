@@ -10,7 +10,7 @@ from cotrain import kernels
 from cotrain._version import __version__
 
 if TYPE_CHECKING:
-    from cotrain import learners, problems
+    from cotrain import covers, learners, problems
     from cotrain._audit import Audit, audit
     from cotrain._load import load
     from cotrain._results import LabelRecord, Progress, Question, Result
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from cotrain._simulation import simulate
     from cotrain._statistics import Disagreement, estimate_disagreement
     from cotrain.algorithms._budgeted import BudgetedCoTraining
-    from cotrain.algorithms._intervals import IntervalCoTraining
+    from cotrain.algorithms._contention import ContentionSampling
     from cotrain.algorithms._forster.model import ForsterCoTraining
     from cotrain.algorithms._forster.transform import ForsterTransform, forster_transform
-    from cotrain.algorithms._contention import ContentionSampling
+    from cotrain.algorithms._halving import CoHalving
+    from cotrain.algorithms._intervals import IntervalCoTraining
     from cotrain.algorithms._reduction import Reduction
     from cotrain.protocol import Model
 
@@ -29,11 +30,12 @@ __all__ = [
     "Audit",
     "BadRowError",
     "BudgetedCoTraining",
+    "CoHalving",
     "ContentionSampling",
     "Disagreement",
-    "IntervalCoTraining",
     "ForsterCoTraining",
     "ForsterTransform",
+    "IntervalCoTraining",
     "LabelRecord",
     "Model",
     "Progress",
@@ -42,6 +44,7 @@ __all__ = [
     "Result",
     "__version__",
     "audit",
+    "covers",
     "estimate_disagreement",
     "forster_transform",
     "kernels",
@@ -56,11 +59,12 @@ _HOMES = {
     "Audit": "_audit",
     "BadRowError": "_rows",
     "BudgetedCoTraining": "algorithms",
+    "CoHalving": "algorithms",
     "ContentionSampling": "algorithms",
     "Disagreement": "_statistics",
-    "IntervalCoTraining": "algorithms",
     "ForsterCoTraining": "algorithms",
     "ForsterTransform": "algorithms._forster.transform",
+    "IntervalCoTraining": "algorithms",
     "LabelRecord": "_results",
     "Model": "protocol",
     "Progress": "_results",

@@ -9,7 +9,7 @@ from cotrain.algorithms._budgeted import features
 from cotrain.algorithms._budgeted.features import View
 from cotrain.algorithms._budgeted.memory import LabelledRows
 from cotrain.algorithms._budgeted.refresh import refresh
-from cotrain.algorithms._budgeted.regression import Regression
+from cotrain.algorithms._budgeted.regression import FULL_EPOCHS, Regression
 
 #: Features times classes. The learner holds three times as many weights: 3 GiB at the limit.
 MAX_WEIGHTS = 2**27
@@ -65,7 +65,7 @@ class Learner:
         labels = self.labelled.labels.copy()
         labels[number] = label
         scout = Regression(np.zeros_like(self.scout.weights))
-        scout.fit(self.labelled.rows, labels, self._fresh_rng())
+        scout.fit(self.labelled.rows, labels, FULL_EPOCHS, self._fresh_rng())
         self.scout, self.labelled.labels[number] = scout, label
         self.n_classes_seen = len(np.unique(labels))
 
@@ -91,12 +91,12 @@ class Learner:
         width1, width2, _ = self._shape
         return [(0, width1 + width2), (0, width1), (width1, width2), (0, width1 + width2)]
 
-    def fits(self, width1: int, width2: int, n_classes: int) -> bool:
+    def fits(self, widths: list[int], n_classes: int) -> bool:
         """Say whether all parts have the sizes that these views and classes call for."""
         regressions, labels = (self.scout, *self.predictors), self.labelled.labels
         return (
-            self._shape == (width1 + 1, width2 + 1, n_classes)
-            and self.labelled.rows.n_features == width1 + width2 + 2
+            self._shape == (*(width + 1 for width in widths), n_classes)
+            and self.labelled.rows.n_features == sum(widths) + 2
             and [(each.first_column, len(each.weights)) for each in regressions] == self._spans()
             and all(each.weights.shape[1] == n_classes for each in regressions)
             and bool(((labels >= 0) & (labels < n_classes)).all())

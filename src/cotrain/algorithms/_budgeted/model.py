@@ -8,7 +8,8 @@ import numpy as np
 
 from cotrain import _labels
 from cotrain._asker import Lesson
-from cotrain._checks import as_count
+from cotrain._checks import as_count, as_flag
+from cotrain._given_labels import MISSING, class_indices
 from cotrain._plain import stored
 from cotrain._results import Question, Result, StopReason
 from cotrain._rows import Csr, Rows, count_finite
@@ -136,17 +137,11 @@ class BudgetedCoTraining(Model):
         y : array-like of shape (n_rows,)
             None or NaN marks a row without a label, which is treated as `observe` would.
         """
-        n_rows = len(as_pair(X1, X2)[0])
-        ask = _labels.as_function(y, n_rows)
-        given = (_labels.plain(ask(Question(index, index))) for index in range(n_rows))
-        labels = np.array(
-            [-1 if _labels.is_missing(a) else _labels.class_index(self._classes, a) for a in given],
-            dtype=np.int64,
-        )
+        labels = class_indices(self._classes, y, len(as_pair(X1, X2)[0]))
         with self._lock:
             for view1, view2 in self._checked_windows(X1, X2):
                 here, labels = np.split(labels, [len(view1.rows)])
-                (picks,) = (here >= 0).nonzero()
+                (picks,) = (here != MISSING).nonzero()
                 self._started.add(features.join(view1, view2, picks), here[picks])
                 self._sample.offer(view1, view2, len(here))
                 self._unsettle()
@@ -163,10 +158,20 @@ class BudgetedCoTraining(Model):
         with self._lock:
             self._refresh(_FULL_ROUNDS)
 
-    def finish(self) -> Result:
-        """End the stream here, and refresh. Open questions can still be answered."""
+    def finish(self, *, keep_unlabeled: bool = True) -> Result:
+        """End the stream here, and refresh. Open questions can still be answered.
+
+        Parameters
+        ----------
+        keep_unlabeled : bool
+            False then drops the unlabeled rows, which makes a saved file small. A later answer or
+            correction refits the model without them.
+        """
+        keep_unlabeled = as_flag("keep_unlabeled", keep_unlabeled)
         with self._lock:
             self._refresh(_FULL_ROUNDS)
+            if not keep_unlabeled:
+                self._sample = RowSample(0, 0)
             self._verdict, self._phase = "draw_budget", "settled"
             return self.result
 
@@ -192,7 +197,7 @@ class BudgetedCoTraining(Model):
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
         labels_left = self._budget - len(self._history) - len(self._pending)
-        n_questions, n_rows, valid_for = self._pacer.plan(labels_left, self._position)
+        n_questions, n_rows, valid_for = self._pacer.plan(self._budget, self._position)
         cold = self._started.n_classes_seen < 2 and self._n_known + len(self._pending) < _COLD_START
         pace = (0.0 if labels_left <= 0 else math.inf if cold else n_questions), n_rows
         view1, view2 = View.of(rows1[:valid_for]), View.of(rows2[:valid_for])
@@ -233,7 +238,8 @@ class BudgetedCoTraining(Model):
         self._pacer.n_skipped += 1
 
     def _classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
-        return np.argmax(self._scores(rows1, rows2), axis=1)
+        best: Array = self._scores(rows1, rows2).argmax(axis=1)
+        return best
 
     def _scores(self, rows1: Rows | None, rows2: Rows | None) -> Floats:
         view1, view2 = (None if rows is None else View.of(rows) for rows in (rows1, rows2))
@@ -296,7 +302,7 @@ class BudgetedCoTraining(Model):
         widths = [columns.width for columns in self._columns or ()]
         rows = [row for row, _ in self._asked.values()] + self._sample.pieces()
         if not (
-            (self._learner.fits(*widths, len(self._classes)) if self._learner else not widths)
+            (self._learner.fits(widths, len(self._classes)) if self._learner else not widths)
             and all(row.n_features == sum(widths) + 2 for row in rows)
             and self._asked.keys() == self._pending.keys()
             and all(

@@ -7,6 +7,7 @@ from cotrain._checks import as_count, as_real
 from cotrain._plain import stored
 
 DEFAULT_RATE = 0.1
+_LABELS_A_LAP = 3
 _LONGEST_STREAM = 2**62
 
 
@@ -43,18 +44,20 @@ class Pacer:
     def rows_left(self, position: int) -> int:
         return (_LONGEST_STREAM if self.stream_length is None else self.stream_length) - position
 
-    def plan(self, labels_left: int, position: int) -> Pace:
-        """Set the pace from this row on."""
-        if self.rate is None:
+    def plan(self, budget: int, position: int) -> Pace:
+        """Aim to be on schedule one or two laps from now, which makes up for any drift."""
+        length = self.stream_length or _LONGEST_STREAM
+        rate = self.rate or budget / length
+        lap = math.ceil(min(_LABELS_A_LAP / rate, _LONGEST_STREAM))
+        lap_end = min((position // lap + 1) * lap, length)
+        goal = min(lap_end + lap, length)
+        if self.rate:
+            n_questions = rate * goal - self.n_asked
+        else:
             # Where many questions go unanswered, it takes more of them to spend the budget.
-            answered = (self.n_asked - self.n_skipped + 1) / (self.n_asked + 1)
-            rows_left = self.rows_left(position)
-            return Pace(labels_left / answered, rows_left, rows_left)
-        # Aim to be on the rate one or two laps from now, which makes up for any drift.
-        lap = max(256, math.ceil(min(8 / self.rate, _LONGEST_STREAM)))
-        lap_end = (position // lap + 1) * lap
-        goal = lap_end + lap
-        return Pace(self.rate * goal - self.n_asked, goal - position, lap_end - position)
+            n_held = self.n_asked - self.n_skipped
+            n_questions = (budget * goal / length - n_held) * (self.n_asked + 1) / (n_held + 1)
+        return Pace(n_questions, goal - position, lap_end - position)
 
     def _restore(self) -> None:
         checked = Pacer(self.stream_length, self.rate)

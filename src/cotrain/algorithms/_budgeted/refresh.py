@@ -6,58 +6,23 @@ BLAS, whose sums differ from one processor to the next.
 """
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
 from cotrain._rows import Csr, stack
 from cotrain._types import Floats, Integers
 from cotrain.algorithms._budgeted.features import BIAS
-from cotrain.algorithms._budgeted.regression import Regression
+from cotrain.algorithms._budgeted.proposals import LENGTH, Proposal, Proposer
+from cotrain.algorithms._budgeted.regression import FULL_EPOCHS, Regression
 from cotrain.kernels import _dispatch
 
 _SHARPNESS = 2.5  # scores are multiplied by this before they become guesses
 _OWN_SAY = 0.2  # a view's share in the guesses that it learns from
-_LENGTH = 0.7  # the typical length of a row's proposed features
 _TRUST = 1.4  # the score that a deviation of a proposed feature earns before any label is seen
-_SKEW_SHIFT = 0.15
 _EXTRA_BIAS = 0.4  # a second constant feature, for the regression on both views
-
-
-class Proposal(NamedTuple):
-    """Linear features of a view, one per class."""
-
-    directions: Floats  # a row per column of the view
-    values: Floats  # a row per labelled row
-
-
-class _View:
-    """One view of all rows, the labelled ones first. Its last column is the constant feature."""
-
-    def __init__(self, matrix: Any, n_labelled: int) -> None:
-        self.matrix, self.transposed, self.labelled = matrix, matrix.T, matrix[:n_labelled]
-        n_rows, width = matrix.shape
-        mean = np.bincount(matrix.indices, matrix.data, width) / n_rows
-        variance = np.bincount(matrix.indices, matrix.data**2, width) / n_rows - mean**2
-        # Shrunk towards the mean variance, or a word seen once would count for everything.
-        self.precision = 1 / (variance + variance.mean() + 1e-12)
-
-    def propose(self, guesses: Floats, seen: Floats) -> Proposal:
-        """Point a feature at the centroid of each class that has been seen."""
-        n_rows, n_classes = guesses.shape
-        centroids = self.transposed @ (guesses - guesses.mean(axis=0)) / n_rows
-        directions = self.precision[:, np.newaxis] * centroids
-        values = self.matrix @ directions
-        mean, deviation = values.mean(axis=0), values.std(axis=0)
-        scale = seen * (deviation > 1e-8) / np.maximum(deviation, 1e-8)
-        values = (values - mean) * scale
-        # A rare class shows as a long tail, and its boundary lies some way out along that tail.
-        skew = (values * values * values).mean(axis=0)
-        shift = seen * np.clip(_SKEW_SHIFT * (skew - skew.mean()), -1, 1)
-        directions *= scale
-        directions[-1] -= (mean * scale + shift) / BIAS
-        size = _LENGTH / math.sqrt(n_classes)
-        return Proposal(size * directions, size * (values[: self.labelled.shape[0]] - shift))
+_FOLDS = 4
+_QUICK_EPOCHS = 4
 
 
 def refresh(
@@ -75,61 +40,112 @@ def refresh(
     width1, width2, n_classes = shape
     matrix, used = _drop_empty_columns(cast(Csr, stack([labelled, *unlabeled])))
     split = int(used.searchsorted(width1))
-    views = [_View(part, len(labels)) for part in (matrix[:, :split], matrix[:, split:])]
-    truth = np.eye(n_classes)[labels]
-    seen = truth.max(axis=0)
-
-    proposals = [Proposal(np.zeros((v.matrix.shape[1], 0)), truth[:, :0]) for v in views]
-    for round in range(n_rounds + 1):
-        fits = [
-            _fit(view.labelled, labels, n_classes, proposal, rng)
-            for view, proposal in zip(views, proposals, strict=True)
-        ]
-        if round == n_rounds:
-            break
-        scores = [view.matrix @ fit.weights for view, fit in zip(views, fits, strict=True)]
-        for own, view in enumerate(views):
-            guesses = _SHARPNESS * (_OWN_SAY * scores[own] + (1 - _OWN_SAY) * scores[1 - own])
-            _dispatch.build.softmax.to_probabilities(guesses)
-            guesses[: len(labels)] = truth
-            proposals[own] = view.propose(guesses, seen)
-    joint = _fit(matrix[: len(labels)], labels, n_classes, _merge(*proposals), rng)
-
+    views = matrix[:, :split], matrix[:, split:]
+    teacher = _Teacher(labels, n_classes, rng)
+    proposals = [Proposal.empty(*view.shape) for view in views]
+    voices = [1.0, 1.0]
+    if n_rounds:
+        voices = _weigh_views(views, teacher)
+        proposals = _co_em(views, voices, teacher, n_rounds)
     return [
-        _widen(fits[0], used[:split], 0, width1),
-        _widen(fits[1], used[split:], width1, width2),
-        _widen(joint, used, 0, width1 + width2),
+        _widen(teacher.fit(views[0], proposals[0]), used[:split], 0, width1),
+        _widen(teacher.fit(views[1], proposals[1]), used[split:], width1, width2),
+        _widen(teacher.fit(matrix, _merge(proposals, voices)), used, 0, width1 + width2),
     ]
 
 
-def _fit(
-    rows: Any, labels: Integers, n_classes: int, proposal: Proposal, rng: np.random.Generator
-) -> Regression:
-    """Fit on the columns and the proposed features, then fold the features into the columns."""
-    from scipy import sparse
+class _Teacher:
+    """Fits regressions to the labels, which belong to the first rows of a matrix."""
 
-    width, n_proposed = proposal.directions.shape
-    extended = sparse.hstack([rows, sparse.csr_matrix(proposal.values)], format="csr")
-    start = np.zeros((width + n_proposed, n_classes))
-    if n_proposed >= n_classes:
-        np.fill_diagonal(start[width:], _TRUST * math.sqrt(n_classes) / _LENGTH)
-    fit = Regression(start)
-    fit.fit(Csr(extended.data, extended.indices, extended.indptr, len(start)), labels, rng)
-    folded = sparse.csr_matrix(proposal.directions) @ fit.weights[width:]
-    fit.weights = fit.weights[:width] + folded
-    return fit
+    def __init__(self, labels: Integers, n_classes: int, rng: np.random.Generator) -> None:
+        self.labels, self.n_classes, self.rng = labels, n_classes, rng
+
+    def fit(self, matrix: Any, proposal: Proposal) -> Regression:
+        """Fit on the columns and the proposed features, then fold the features into the columns."""
+        fit, width = self._fit_extended(matrix, proposal, FULL_EPOCHS), matrix.shape[1]
+        fit.weights = fit.weights[:width] + _product(proposal.directions, fit.weights[width:])
+        return fit
+
+    def score(self, matrix: Any, proposal: Proposal) -> Floats:
+        """Fit roughly, and score all rows."""
+        weights = self._fit_extended(matrix, proposal, _QUICK_EPOCHS).weights
+        own, proposed = np.split(weights, [matrix.shape[1]])
+        return cast(Floats, matrix @ own + _product(proposal.values, proposed))
+
+    def cross_validate(self, matrix: Any) -> Integers:
+        """Predict the class of each labelled row from the other labels."""
+        rows, predicted = matrix[: len(self.labels)], np.empty_like(self.labels)
+        folds = self.rng.permutation(len(self.labels)) % _FOLDS
+        for fold in range(_FOLDS):
+            fit = Regression(np.zeros((rows.shape[1], self.n_classes)))
+            kept = folds != fold
+            fit.fit(_as_csr(rows[kept]), self.labels[kept], _QUICK_EPOCHS, self.rng)
+            predicted[~kept] = (rows[~kept] @ fit.weights).argmax(axis=1)
+        return predicted
+
+    def _fit_extended(self, matrix: Any, proposal: Proposal, n_epochs: int) -> Regression:
+        from scipy import sparse
+
+        known, (width, n_proposed) = slice(len(self.labels)), proposal.directions.shape
+        rows = sparse.hstack([matrix[known], sparse.csr_matrix(proposal.values[known])], "csr")
+        start = np.zeros((width + n_proposed, self.n_classes))
+        if n_proposed >= self.n_classes:
+            np.fill_diagonal(start[width:], _TRUST * math.sqrt(self.n_classes) / LENGTH)
+        fit = Regression(start)
+        fit.fit(_as_csr(rows), self.labels, n_epochs, self.rng)
+        return fit
 
 
-def _merge(first: Proposal, second: Proposal) -> Proposal:
+def _weigh_views(views: tuple[Any, Any], teacher: _Teacher) -> list[float]:
+    """Lower the voice of a view that loses to the other more often than chance would explain."""
+    right1, right2 = (teacher.cross_validate(view) == teacher.labels for view in views)
+    wins1, wins2 = int((right1 > right2).sum()), int((right2 > right1).sum())
+    chance = math.sqrt(wins1 + wins2 + 1)
+    return [
+        min(1.0, (own + chance) / (other + 1)) ** 2
+        for own, other in ((wins1, wins2), (wins2, wins1))
+    ]
+
+
+def _co_em(
+    views: tuple[Any, Any], voices: list[float], teacher: _Teacher, n_rounds: int
+) -> list[Proposal]:
+    truth = np.eye(teacher.n_classes)[teacher.labels]
+    proposers = [Proposer(view) for view in views]
+    proposals = [Proposal.empty(*view.shape) for view in views]
+    for _ in range(n_rounds):
+        scores = [teacher.score(*pair) for pair in zip(views, proposals, strict=True)]
+        for own, other in (0, 1), (1, 0):
+            mine, theirs = _OWN_SAY * voices[own], (1 - _OWN_SAY) * voices[other]
+            guesses = (mine * scores[own] + theirs * scores[other]) * (_SHARPNESS / (mine + theirs))
+            _dispatch.build.softmax.to_probabilities(guesses)
+            guesses[: len(truth)] = truth
+            proposals[own] = proposers[own].propose(guesses, seen=truth.max(axis=0))
+    return proposals
+
+
+def _merge(proposals: list[Proposal], voices: list[float]) -> Proposal:
     """Add up the features of two views, and append a constant one."""
-    directions = np.vstack([first.directions, second.directions]) / math.sqrt(2)
-    values = (first.values + second.values) / math.sqrt(2)
+    (first, second), (share1, share2) = proposals, np.divide(voices, math.hypot(*voices))
+    directions = np.vstack([share1 * first.directions, share2 * second.directions])
+    values = share1 * first.values + share2 * second.values
     constant = np.zeros(len(directions))
     constant[-1] = _EXTRA_BIAS / BIAS
     return Proposal(
         np.column_stack([directions, constant]),
         np.column_stack([values, np.full(len(values), _EXTRA_BIAS)]),
     )
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """Multiply two dense matrices by SciPy's sparse loop, which adds in one fixed order."""
+    n_rows, n = left.shape
+    columns, indptr = np.tile(np.arange(n), n_rows), n * np.arange(n_rows + 1)
+    return cast(Floats, Csr(left.ravel(), columns, indptr, n).to_scipy() @ right)
+
+
+def _as_csr(matrix: Any) -> Csr:
+    return Csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
 def _drop_empty_columns(rows: Csr) -> tuple[Any, Integers]:

@@ -11,7 +11,7 @@ from cotrain.kernels import _dispatch
 
 #: The weight of the log loss against the L2 penalty, as scikit-learn's C.
 COST = 15.0
-_EPOCHS = 10
+FULL_EPOCHS = 12
 
 
 @stored("SoftmaxRegression")
@@ -26,9 +26,9 @@ class Regression:
         self.weights, self.first_column = weights, first_column
         self.duals = np.zeros((0, weights.shape[1]))
 
-    def fit(self, rows: Csr, labels: Integers, rng: np.random.Generator) -> None:
+    def fit(self, rows: Csr, labels: Integers, n_epochs: int, rng: np.random.Generator) -> None:
         """Pass over all rows a few times. The penalty pulls towards the first weights."""
-        passes = np.tile(np.arange(len(rows)), (_EPOCHS, 1))
+        passes = np.tile(np.arange(len(rows)), (n_epochs, 1))
         self.step(rows, labels, rng.permuted(passes, axis=1).ravel())
 
     def step(self, rows: Csr, labels: Integers, order: Integers) -> None:

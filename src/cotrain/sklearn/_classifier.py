@@ -1,0 +1,235 @@
+"""The estimator: one X, cut into two views and streamed once in random order."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.compose import ColumnTransformer
+from sklearn.metrics import accuracy_score
+from sklearn.utils import (
+    assert_all_finite,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cotrain import _labels
+from cotrain._checks import as_count
+from cotrain._types import Array, Booleans, Floats, Integers, Label, Matrix
+from cotrain.algorithms._budgeted.model import MAX_UNLABELED, BudgetedCoTraining
+from cotrain.sklearn import _columns
+
+_CHUNK = 8192
+
+
+class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A linear classifier that picks which labels to read, and learns from the other rows too.
+
+    Put a ``StandardScaler`` before it if the columns are dense.
+
+    Parameters
+    ----------
+    views : pair or ColumnTransformer, optional
+        Each view's columns: positions, a slice, a mask, a DataFrame's names, or a function from
+        ``X`` to one of those. By default the two halves of ``X``. A ColumnTransformer of two parts
+        is fitted without labels, and each part's output is a view.
+    budget : int
+        The most labels to read.
+    random_state : int, RandomState or None
+        Fixes the order of the rows, and the questions.
+    classes : array-like, optional
+        By default the distinct values of ``y``, which is all that is taken from the labels that
+        are not asked for. With ``classes`` given, those labels are not looked at.
+    missing_label : object, optional
+        A value of ``y``, such as -1, that means no label. None and NaN always do.
+    max_unlabeled : int
+        The size of the sample of rows that is kept to learn from.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    queried_indices_ : ndarray of shape (n_labels,)
+        The rows whose labels were used, in the order of asking.
+    views_ : tuple of ndarray
+        The positions of each view's columns.
+    transformer_ : ColumnTransformer or None
+        The fitted copy of ``views``, if that was one.
+    model_ : BudgetedCoTraining
+        It predicts from one view alone, and can be audited.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if ``X`` had names that are all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.preprocessing import scale
+    >>> from cotrain.sklearn import ActiveCoTrainingClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> classifier = ActiveCoTrainingClassifier(budget=20).fit(scale(X), y)
+    >>> len(classifier.queried_indices_), classifier.score(scale(X), y) > 0.95
+    (20, True)
+    """
+
+    def __init__(
+        self,
+        views: Any = None,
+        budget: int = 100,
+        random_state: Any = 0,
+        *,
+        classes: Any = None,
+        missing_label: Label = None,
+        max_unlabeled: int = MAX_UNLABELED,
+    ) -> None:
+        self.views = views
+        self.budget = budget
+        self.random_state = random_state
+        self.classes = classes
+        self.missing_label = missing_label
+        self.max_unlabeled = max_unlabeled
+
+    def fit(self, X: Matrix, y: Matrix) -> Self:
+        """Pass over the rows once, and read the labels that are worth the budget.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            A missing label is skipped, and costs nothing.
+        """
+        budget = as_count("budget", self.budget, 1)
+        y = _as_column(y)
+        X1, X2 = self._split(X, reset=True)
+        check_consistent_length(X1, y)
+        classes = self._find_classes(y)
+        random = check_random_state(self.random_state)
+        seed, order = random.randint(2**31 - 1), random.permutation(len(y))
+        model = BudgetedCoTraining(
+            budget, classes, len(y), seed=seed, max_unlabeled=self.max_unlabeled
+        )
+        queried = _stream(model, X1, X2, order, lambda row: self._read(y[row]), budget)
+        if not len(queried):
+            raise ValueError("every label in y is missing; fitting needs at least one")
+        self.classes_, self.model_, self.queried_indices_ = classes, model, queried
+        return self
+
+    def predict(self, X: Matrix) -> Array:
+        """Return the most probable class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        """Return each row's probabilities, in the order of ``classes_``."""
+        check_is_fitted(self, "model_")
+        return self.model_.predict_proba(*self._split(X, reset=False))
+
+    def score(self, X: Matrix, y: Matrix, sample_weight: Matrix = None) -> float:
+        """Return the accuracy on the rows that have a label."""
+        predicted, y = self.predict(X), _as_column(y)
+        check_consistent_length(predicted, y, sample_weight)
+        known, labels = self._known(y)
+        if not known.any():
+            raise ValueError("every label in y is missing; a score needs at least one")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(accuracy_score(labels, predicted[known], sample_weight=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _split(self, X: Matrix, *, reset: bool) -> tuple[Matrix, Matrix]:
+        """Check X, and cut out its views. Columns in neither view may hold anything."""
+        if reset:
+            self.transformer_ = None
+            if isinstance(self.views, ColumnTransformer):
+                self.transformer_ = clone(self.views)
+        as_it_is = self.transformer_ is not None or hasattr(X, "columns")
+        options = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+        X = validate_data(
+            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False, **options
+        )
+        if self.transformer_ is not None:
+            X = self.transformer_.fit_transform(X) if reset else self.transformer_.transform(X)
+            if reset:
+                self.views_ = _columns.of_transformer(self.transformer_)
+        elif reset:
+            self.views_ = _columns.resolve(self.views, X)
+        table = X.iloc if hasattr(X, "iloc") else X
+        X1, X2 = (
+            check_array(table[:, columns], input_name="X", **options) for columns in self.views_
+        )
+        return X1, X2
+
+    def _find_classes(self, y: Array) -> Array:
+        if self.classes is not None:
+            return np.sort(_labels.class_array(_labels.as_classes(self.classes)))
+        _, labels = self._known(y)
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+        classes = np.unique(labels)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y has {len(classes)} class(es) among the labels that are not missing, and needs "
+                "two or more. The argument `classes` can name the ones that it lacks"
+            )
+        return classes
+
+    def _read(self, label: Label) -> Label:
+        """Return None for a label that is missing."""
+        label = _labels.plain(label)
+        return (
+            None
+            if _labels.is_missing(label) or (label == _labels.plain(self.missing_label)) is True
+            else label
+        )
+
+    def _known(self, y: Array) -> tuple[Booleans, Array]:
+        """Mark the rows that have a label, and return those labels in a type of their own."""
+        known = np.fromiter((self._read(label) is not None for label in y), bool, len(y))
+        labels = y[known]
+        return known, np.array(labels.tolist()) if labels.dtype == object else labels
+
+
+def _stream(
+    model: BudgetedCoTraining,
+    X1: Matrix,
+    X2: Matrix,
+    order: Integers,
+    read: Callable[[int], Label],
+    budget: int,
+) -> Integers:
+    """Feed the rows in this order, and return the ones whose labels were used."""
+    asked = np.zeros(len(order), bool)
+
+    def oracle(question: Any) -> Label:
+        asked[question.id] = True
+        return read(order[question.id])
+
+    for start in range(0, len(order), _CHUNK):
+        rows = order[start : start + _CHUNK]
+        model.learn(X1[rows], X2[rows], oracle)
+    queried = [order[record.id] for record in model.result.history]
+
+    # Where labels are scarce, the pass can end with budget to spare. A table can be read again.
+    unasked = (row for row in order[~asked] if read(row) is not None)
+    if extra := list(islice(unasked, budget - len(queried))):
+        model.teach(X1[extra], X2[extra], [read(row) for row in extra])
+    return np.array(queried + extra, np.int64)
+
+
+def _as_column(y: Matrix) -> Array:
+    if y is None:
+        raise ValueError(
+            "ActiveCoTrainingClassifier requires y to be passed, but the target y is None"
+        )
+    # NumPy would turn a NaN in a list of strings into the class "nan".
+    cells = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    column: Array = column_or_1d(cells, warn=True)
+    return column

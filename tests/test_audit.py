@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cotrain import BudgetedCoTraining, Reduction, audit, learners, problems, simulate
+
+
+@pytest.fixture(scope="module")
+def model():
+    """Each view says "yes" where its one number is positive, and view 1 has the last word."""
+    model = BudgetedCoTraining(0, ["no", "yes"], max_unlabeled=0)
+    model.teach([-3.0, 3.0] * 10, [-1.0, 1.0] * 10, ["no", "yes"] * 10)
+    return model
+
+
+def rows(n_rows, independence, seed=0, error=0.2):
+    """Each view errs at this rate. But for a share ``independence``, view 2 errs with view 1."""
+    rng = np.random.default_rng(seed)
+    signs = rng.choice([-1, 1], n_rows)
+    wrong1, wrong2 = rng.random((2, n_rows)) < error
+    wrong2 = np.where(rng.random(n_rows) < independence, wrong2, wrong1)
+    y = np.where(signs > 0, "yes", "no")
+    return 3.0 * signs * (1 - 2 * wrong1), 1.0 * signs * (1 - 2 * wrong2), y
+
+
+@pytest.mark.parametrize(("error", "confidence"), [(0.2, 0.95), (0.2, 0.5), (0, 0.99), (1, 0.95)])
+def test_the_interval_is_the_exact_binomial_one(model, error, confidence):
+    X1, X2, y = rows(150, 1, error=error)
+    right1, right2 = ((X > 0) == (y == "yes") for X in (X1, X2))
+    report = audit(model, X1, X2, y, confidence=confidence)
+    assert (report.accuracy, report.view_accuracies) == (
+        right1.mean(),
+        (right1.mean(), right2.mean()),
+    )
+    interval = stats.binomtest(int(right1.sum()), 150).proportion_ci(confidence)
+    assert (report.lower, report.upper) == pytest.approx(tuple(interval))
+    assert report.independence_refuted is None
+
+
+@pytest.mark.parametrize("independence", [1, 0.5, 0.1])
+def test_a_promise_that_holds_with_nothing_to_spare_is_seldom_refuted(model, independence):
+    reports = [
+        audit(model, *rows(400, independence, seed), independence=independence, confidence=0.8)
+        for seed in range(100)
+    ]
+    assert sum(report.independence_refuted for report in reports) <= 20
+
+
+@pytest.mark.parametrize(("truth", "promise"), [(0, 0.2), (0.5, 1)])
+def test_errors_that_coincide_refute_the_promise(model, truth, promise):
+    report = audit(model, *rows(1000, truth), independence=promise)
+    assert truth <= report.independence_upper < promise
+    assert "is refuted" in str(report)
+
+
+def test_a_pass_says_that_it_proves_nothing(model):
+    copies_without_errors = rows(500, independence=0, error=0)
+    report = audit(model, *copies_without_errors, independence=1)
+    assert report.independence_refuted is False
+    assert "proves nothing" in str(report)
+
+
+def test_a_certified_model_is_held_to_its_own_promise():
+    problem = problems.Halfspaces(dim=8, margin=0.1)
+    model = Reduction(learners.Perceptron(), epsilon=0.01, independence=0.7)
+    simulate(model, problem)
+    before = model.result
+    report = audit(model, *problem.sample(500, seed=5))
+    assert (report.independence, model.result) == (0.7, before)
+    assert report.upper > 0.99
+
+
+@pytest.mark.parametrize("wrap", [list, pd.Series, pd.DataFrame])
+def test_rows_without_a_label_are_left_out(model, wrap):
+    X1, X2, y = rows(100, 1)
+    assert audit(model, X1, X2, wrap([*y[:60], *[None] * 40])) == audit(
+        model, X1[:60], X2[:60], y[:60]
+    )
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        (["yes", "Yes"], {}, "unknown label 'Yes'"),
+        (["yes"], {}, "each of 2 rows"),
+        ([None, np.nan], {}, "no labels"),
+        (["yes", "no"], {"confidence": 95}, "confidence must lie"),
+        (["yes", "no"], {"independence": 0}, "independence must lie"),
+    ],
+)
+def test_bad_input_is_named(model, y, options, message):
+    with pytest.raises(ValueError, match=message):
+        audit(model, [1.0, 2.0], [1.0, 2.0], y, **options)
