@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from cotrain import _labels
 from cotrain._checks import as_count
 from cotrain._files import FilePath
-from cotrain._results import LabelRecord, Question, Result, StopReason
+from cotrain._results import LabelRecord, Question, Result, StopReason, assemble
 from cotrain._types import Label
 
 
@@ -60,10 +60,11 @@ class Asker(ABC):
         with self._lock:
             if len(self._frozen_history) != len(self._history):
                 self._frozen_history = tuple(self._history)
-            reason, history = self._stop_reason(), self._frozen_history
-            return Result(
-                reason is not None, reason, len(history), self._n_draws, history, **self._report()
-            )
+            fields = self._report()
+            fields["stop_reason"] = reason = self._stop_reason()
+            fields["done"], fields["history"] = reason is not None, self._frozen_history
+            fields["n_labels"], fields["n_draws"] = len(self._history), self._n_draws
+            return assemble(Result, fields)
 
     def tell(self, id: int, label: Label) -> None:
         """Answer the open question with this id. After an error it stays open."""
@@ -101,7 +102,7 @@ class Asker(ABC):
         """Drop this open question."""
 
     def _report(self) -> dict[str, Any]:
-        """Return the fields of `Result` that are this algorithm's own."""
+        """Return, in a new dictionary, the fields of `Result` that are this algorithm's own."""
         return {}
 
     def _stop_reason(self) -> StopReason | None:

@@ -1,6 +1,6 @@
 """Classes as users name them, and the two kinds of oracle."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -68,7 +68,7 @@ def as_function(oracle: Oracle, n_rows: int) -> Callable[[Question], Label]:
     """Return an oracle as a function. Of a chunk's labels it reads only the one asked for."""
     if callable(oracle):
         return oracle
-    if isinstance(oracle, str | Mapping) or not hasattr(oracle, "__getitem__"):
+    if isinstance(oracle, (str, dict)) or not hasattr(oracle, "__getitem__"):
         raise TypeError(
             f"oracle must be this chunk's labels or a function, got {type(oracle).__name__}"
         )

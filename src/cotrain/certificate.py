@@ -15,7 +15,7 @@ import math
 from typing import Literal
 
 from cotrain._plain import stored
-from cotrain._results import Progress
+from cotrain._results import Progress, assemble
 
 __all__: list[str] = []
 
@@ -49,7 +49,15 @@ class Certificate:
 
     @property
     def progress(self) -> Progress:
-        return Progress(self.test, self.phase, self.n_done, self.n_needed)
+        return assemble(
+            Progress,
+            {
+                "test": self.test,
+                "phase": self.phase,
+                "n_done": self.n_done,
+                "n_needed": self.n_needed,
+            },
+        )
 
     def restart(self) -> None:
         """Begin the next test: the pair has changed, or a question was skipped."""

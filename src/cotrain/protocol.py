@@ -158,8 +158,7 @@ class Model(Asker):
                 self._columns[1].check(X2, rows2)
 
     def _scan(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
-        n_rows = len(rows1)
-        longest = window_length(rows1, rows2)
+        n_rows, longest = len(rows1), window_length(rows1, rows2)
         with self._lock:
             if self._pending and self._ONE_QUESTION_AT_A_TIME:
                 self._clear_the_way()
@@ -170,12 +169,17 @@ class Model(Asker):
             while start < n_rows and self._stop_reason() is None:
                 # Whatever is converted or predicted past a question is wasted, so a window is
                 # no longer than the wait since the last one.
-                length = min(max(self._n_draws - self._last_question_at, _SHORTEST_WINDOW), longest)
+                length = self._n_draws - self._last_question_at
+                length = _SHORTEST_WINDOW if length < _SHORTEST_WINDOW else length
+                length = longest if length > longest else length
                 if self._max_draws is not None:
                     length = min(length, self._max_draws - self._n_draws)
-                window = slice(start, start + length)
                 try:
-                    n_consumed, asked = self._advance(rows1[window], rows2[window])
+                    if start or length < n_rows:
+                        window = slice(start, start + length)
+                        n_consumed, asked = self._advance(rows1[window], rows2[window])
+                    else:
+                        n_consumed, asked = self._advance(rows1, rows2)
                 except BadRowError as error:
                     self._n_bad_rows += 1
                     self._last_bad_row = start, n_rows
