@@ -1,0 +1,186 @@
+"""Algorithm 1 on halfspaces: end to end, and kernel by kernel."""
+
+import ctypes
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from cotrain import Reduction, kernels, learners, problems, simulate
+from cotrain._rows import as_rows
+from cotrain.cli import _workloads
+from cotrain.cli._workloads import PROBLEM, on_build, settled_model
+from cotrain.kernels import _dispatch
+
+
+def run(race, workload, targets):
+    race(workload.name, workload.ours, workload.rivals, workload.n_rows, targets, rounds=15)
+
+
+def test_learn_from_memory(race):
+    workload = _workloads.learning("`learn`, 512 MiB", _workloads.N_ROWS_IN_MEMORY)
+    run(race, workload, {"pure Python": 120, "NumPy": 1.4})
+
+
+def test_learn_in_cache(race):
+    workload = _workloads.learning("`learn`, 4 MiB", _workloads.N_ROWS_IN_CACHE)
+    run(race, workload, {"pure Python": 300, "NumPy": 1.4})
+
+
+@pytest.mark.parametrize("n_rows", [1024, 64])
+def test_learn_in_small_chunks(race, n_rows):
+    run(race, _workloads.learning(f"`learn`, chunks of {n_rows:,} rows", n_rows), {})
+
+
+def test_simulate(race):
+    run(race, _workloads.simulating(), {"NumPy": 4})
+
+
+def test_learn_against_the_memory_limit(race, tmp_path):
+    source, library = Path(__file__).with_name("read_only.c"), tmp_path / "read_only.so"
+    subprocess.run(
+        ["cc", "-O3", "-march=native", "-shared", "-fPIC", source, "-o", library], check=True
+    )
+    read_only = ctypes.CDLL(library).read_only
+    read_only.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
+    model, (X1, X2, y) = settled_model(), PROBLEM.sample(_workloads.N_ROWS_IN_MEMORY)
+    rivals = {"read-only loop": lambda: read_only(X1.ctypes.data, X2.ctypes.data, X1.size)}
+    targets = {"read-only loop": 0.8}
+    race("`learn`, 512 MiB", lambda: model.learn(X1, X2, y), rivals, len(y), targets, rounds=15)
+
+
+def test_the_cost_of_a_label(race):
+    X1, X2, y = PROBLEM.sample(4000)
+    noise = np.random.default_rng(0).permutation(y)
+
+    def learn():
+        model = Reduction(learners.Perceptron(), epsilon=1e-3, independence=1, max_labels=1000)
+        assert model.learn(X1, X2, noise).done
+
+    race("`learn`, per label", learn, {"pure Python": on_build("python", learn)}, 1000)
+
+
+@pytest.mark.parametrize("exponent", [14, 20])
+def test_learn_on_sparse_rows(race, exponent):
+    n_rows, n_features, generator = 100_000, 2**exponent, np.random.default_rng(0)
+    indptr = 50 * np.arange(n_rows + 1, dtype=np.int32)
+    y = generator.choice([-1, 1], n_rows)
+    views, pair = [], [learners.Perceptron(), learners.Perceptron()]
+    for learner in pair:
+        columns = np.sort(generator.integers(n_features, size=(n_rows, 50), dtype=np.int32))
+        values = generator.random((n_rows, 50)) * y[:, None]
+        views.append(
+            sparse.csr_array((values.ravel(), columns.ravel(), indptr), (n_rows, n_features))
+        )
+        learner.update(generator.random(n_features), 1)
+    model = Reduction(*pair, epsilon=1e-12, independence=1)
+    (X1, X2), w1, w2 = views, pair[0].weights, pair[1].weights
+    work = f"`learn`, CSR with 2^{exponent} features, 50 in a row"
+    rivals = {"SciPy": lambda: (X1 @ w1, X2 @ w2)}
+    race(work, lambda: model.learn(X1, X2, y), rivals, n_rows, {"SciPy": 1.0}, rounds=15)
+
+
+def test_two_models_on_two_threads(race):
+    jobs = [_workloads.learning("", _workloads.N_ROWS_IN_CACHE).ours for _ in range(2)]
+
+    def work(job):
+        for _ in range(30):
+            job()
+
+    with ThreadPoolExecutor(2) as pool:
+        race(
+            "two models on two threads, 4 MiB each",
+            lambda: list(pool.map(work, jobs)),
+            {"one after the other": lambda: list(map(work, jobs))},
+            2 * 30 * 2**17,
+            {"one after the other": 1.7},
+            rounds=15,
+        )
+
+
+def test_skipping_ahead(race):
+    def run(skip_ahead):
+        model = Reduction(learners.Perceptron(), epsilon=1e-5, independence=1)
+        return lambda: simulate(
+            copy(model), problems.Halfspaces(margin=0.05), skip_ahead=skip_ahead
+        )
+
+    race(
+        "halfspaces at epsilon 1e-5, skip-ahead", run(True), {"draw by draw": run(False)}, rounds=3
+    )
+
+
+def test_import(race):
+    def importing(module):
+        return lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
+
+    rivals = {"`import numpy`": importing("numpy")}
+    ours = importing("cotrain; cotrain.Reduction")
+    race(
+        "`import cotrain`, with its algorithms",
+        ours,
+        rivals,
+        targets={"`import numpy`": 0.667},
+        rounds=15,
+    )
+
+
+def test_the_memory_of_simulate_does_not_grow_with_the_draws():
+    def peak(max_draws):
+        tracemalloc.start()
+        model = Reduction(learners.Perceptron(), epsilon=1e-9, independence=1, max_draws=max_draws)
+        simulate(model, problems.Halfspaces(margin=0.1))
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(10**7) < 1.1 * peak(10**5)
+
+
+def kernel_jobs():
+    X1, X2, y = PROBLEM.sample(1024)
+    weights, key = np.append(PROBLEM.target, 0), np.ones(3, np.uint64)
+    singles = X1.astype(np.float32), X2.astype(np.float32)
+    csr = [as_rows(sparse.csr_array(X), "X") for X in (X1, X2)]
+    out, rows = [np.empty_like(part) for part in (X1, X2, y)], [X1[i : i + 1] for i in range(1024)]
+
+    def updates(name, *options):
+        def job(build):
+            update, moving = getattr(build.linear, name), np.zeros(33)
+            for row in rows:
+                update(row, moving, 1, 0.0, *options)
+
+        return job
+
+    return {
+        "scan": lambda build: build.linear.scan(X1, weights, X2, weights),
+        "scan, float32": lambda build: build.linear.scan(singles[0], weights, singles[1], weights),
+        "scan, CSR": lambda build: build.linear.scan(csr[0], weights, csr[1], weights),
+        "count_disagreements": lambda build: build.linear.count_disagreements(
+            X1, weights, X2, weights
+        ),
+        "scores": lambda build: build.linear.scores(X1, weights),
+        "predict": lambda build: build.linear.predict(X1, weights),
+        "perceptron_update": updates("perceptron_update"),
+        "margin_update": updates("margin_update", 1.0, 1.0),
+        "fill_uniform": lambda build: build.sampling.fill_uniform(key, 0, out[0]),
+        "fill_gaussian": lambda build: build.sampling.fill_gaussian(key, 0, out[0]),
+        "fill_halfspaces": lambda build: build.sampling.fill_halfspaces(
+            key, 0, weights[:-1], 0.05, 0.5, 1.0, *out
+        ),
+    }
+
+
+@pytest.mark.parametrize("name", kernel_jobs())
+def test_a_kernel_on_each_build(race, name):
+    job = kernel_jobs()[name]
+    *others, best = (_dispatch.Build(build) for build in kernels.available())
+    rivals = {build.name: lambda build=build: job(build) for build in others}
+    race(f"kernel `{name}`, {best.name}", lambda: job(best), rivals, 1024)
