@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from cotrain._checks import as_flag
+from cotrain._checks import as_count, as_flag
 from cotrain._results import Result
-from cotrain._views import as_pair
+from cotrain._rows import stack
+from cotrain._views import WINDOW_VALUES, as_pair, window_length
+from cotrain.algorithms._contention import ContentionSampling
 from cotrain.algorithms._reduction import Reduction
 from cotrain.problems._base import LEAPS, Problem, Sample, Sampler, Shortcut, seeds, stream_key
 from cotrain.problems._outside import Outside
@@ -19,7 +22,10 @@ from cotrain.protocol import Model
 
 #: The label budget of a run that has none, so that data which no hypothesis fits ends too.
 DEFAULT_MAX_LABELS = 100_000
+#: The rows of a pool, for a model that needs one and has no ``max_draws``.
+DEFAULT_POOL_SIZE = 100_000
 
+_MAX_POOL_VALUES = 2**28
 _SECONDS_PER_REPORT = 0.1
 #: Leaping costs as much as drawing dozens of rows, so frequent disagreements are just drawn.
 _MAX_LEAP_RATE = 1 / 64
@@ -37,7 +43,8 @@ def simulate(
     """Stream a problem's rows through a model until it stops, in constant memory.
 
     A model that has run before goes on from its place in the stream. One with no budget at all
-    stops after 100,000 labels, with ``"label_budget"``.
+    stops after 100,000 labels, with ``"label_budget"``. `ContentionSampling` gets the stream's
+    first rows as its pool, and holds them all in memory.
 
     Parameters
     ----------
@@ -76,7 +83,9 @@ def simulate(
     if len(model.classes) != 2:
         raise ValueError(f"a simulation has two classes, but the model has {len(model.classes)}")
     source = problem if isinstance(problem, Problem) else Outside(problem, model.classes)
-    kind = _LeapingRun if as_flag("skip_ahead", skip_ahead) else _Run
+    kind = _PoolRun if isinstance(model, ContentionSampling) else _Run
+    if as_flag("skip_ahead", skip_ahead):
+        kind = _LeapingRun
     with model._lock:
         run = kind(model, source, seed, as_flag("track_error", track_error))
         with _bounded(model):
@@ -139,6 +148,21 @@ class _Run:
         # 400 / epsilon rows measure an error of epsilon to 5%.
         n_rows = min(max_rows, round(400 / getattr(self.model, "epsilon", 0.004)))
         return self.problem._error(*pair) or self.problem._sampled_error(*pair, self.seed, n_rows)
+
+
+class _PoolRun(_Run):
+    """A run whose model is given the same rows at every step."""
+
+    def __init__(self, model: Model, problem: Problem, seed: int, track_error: bool) -> None:
+        super().__init__(model, problem, seed, track_error)
+        n_rows = model._n_draws or model._max_draws or DEFAULT_POOL_SIZE
+        most = window_length(*as_pair(*self.sample[:2])) * _MAX_POOL_VALUES // WINDOW_VALUES
+        blocks = problem._blocks(self.key, as_count("max_draws, the pool's size,", n_rows, 1, most))
+        X1, X2, y = zip(*((*as_pair(X1, X2), y) for X1, X2, y in blocks), strict=True)
+        self.sample = cast(Sample, (stack(X1), stack(X2), np.concatenate(y)))
+
+    def step(self) -> None:
+        self.feed(self.sample, 0)
 
 
 class _LeapingRun(_Run):
