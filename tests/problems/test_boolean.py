@@ -50,16 +50,16 @@ def test_the_error_is_exact_where_the_cube_is_listed_and_matches_fresh_rows(dim)
 
 
 def test_skipping_ahead_changes_no_distribution():
-    problem = problems.Boolean("cnf", 7, 2, independence=0.5, positive_rate=0.4)
+    problem = problems.Boolean("cnf", 8, 1, independence=0.5, skew=0.99, positive_rate=0.4)
 
     def run(seed, skip_ahead):
-        model = Reduction(learners.KCNF(2), epsilon=0.01, independence=0.5)
+        model = Reduction(learners.KCNF(2), epsilon=0.02, independence=0.5)
         result = simulate(model, problem, seed, skip_ahead=skip_ahead)
         return result.n_labels, result.n_draws, result.error
 
     drawn = np.array([run(seed, False) for seed in range(400)])
     leapt = np.array([run(seed, True) for seed in range(400, 800)])
-    assert all(len(set(column)) > 5 for column in drawn.T)
+    assert 0.2 < np.mean(drawn[:, 2] > 0) < 0.8  # or the errors would have nothing to compare
     assert stats.ks_2samp(drawn, leapt, method="asymp").pvalue.min() > 0.01
 
 
