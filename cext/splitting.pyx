@@ -65,6 +65,10 @@ cdef inline const uint64_t* row(const Hypotheses* table, Py_ssize_t h) noexcept 
     return table.bits + 2 * table.n_words * h
 
 
+cdef enum:
+    ROWS_PER_TILE = 128
+
+
 cdef inline uint64_t popcount(uint64_t word) noexcept nogil:
     # Compilers know this idiom, and emit one instruction where the build has it.
     word = word - ((word >> 1) & 0x5555555555555555ULL)
@@ -89,7 +93,7 @@ cdef inline int64_t agreement(
 def agreement_matrix(first, second, planes):
     cdef Hypotheses left, right
     cdef Planes weights
-    cdef Py_ssize_t g, h
+    cdef Py_ssize_t g, h, start = 0
     unpack_hypotheses(first, &left)
     unpack_hypotheses(second, &right)
     if left.n_words != right.n_words:
@@ -98,11 +102,14 @@ def agreement_matrix(first, second, planes):
     result = np.empty((left.n_rows, right.n_rows), np.int64)
     cdef int64_t* masses = <int64_t*>contents(result)
     with nogil:
-        for g in range(left.n_rows):
-            for h in range(right.n_rows):
-                masses[g * right.n_rows + h] = agreement(
-                    row(&left, g), row(&right, h), left.n_words, &weights
-                )
+        # A tile of right rows stays in the cache while the left ones go past.
+        while start < right.n_rows:
+            for g in range(left.n_rows):
+                for h in range(start, min(start + ROWS_PER_TILE, right.n_rows)):
+                    masses[g * right.n_rows + h] = agreement(
+                        row(&left, g), row(&right, h), left.n_words, &weights
+                    )
+            start += ROWS_PER_TILE
     return result
 
 
@@ -283,7 +290,7 @@ cdef void gibbs_sweep(
 
 def sample_disjunctions(covers, orders, coins):
     cdef Covers table
-    cdef Py_ssize_t n_chains, n_sweeps, chain, sweep
+    cdef Py_ssize_t n_chains, n_sweeps, _chain, sweep
     table.n_variables, table.n_positives = covers.shape
     n_chains, n_sweeps, _ = coins.shape
     cdef Py_ssize_t n = table.n_variables
@@ -298,7 +305,7 @@ def sample_disjunctions(covers, orders, coins):
     cdef const int32_t* everything = <int32_t*>contents(scratch)
     cdef int32_t* counts = <int32_t*>contents(scratch) + table.n_positives
     with nogil:
-        for chain in range(n_chains):
+        for _chain in range(n_chains):
             memcpy(counts, everything, table.n_positives * sizeof(int32_t))
             for sweep in range(n_sweeps):
                 gibbs_sweep(&table, order, coin + sweep * n, chosen, counts)

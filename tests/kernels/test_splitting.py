@@ -31,7 +31,7 @@ def words(rng, *shape):
 
 
 @quick
-@given(seeds, small, small, st.integers(0, 19), small)
+@given(seeds, small, st.sampled_from([0, 1, 4, 127, 128]), st.integers(0, 19), small)
 def test_agreements(seed, n_first, n_second, n_words, n_digits):
     rng = np.random.default_rng(seed)
     first, second = words(rng, n_first, 2, n_words), words(rng, n_second + 1, 2, n_words)

@@ -7,7 +7,6 @@ Ctrl-C is heard.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -136,10 +135,15 @@ class Bitsets:
         """Return the greatest distance, that from a hypothesis to itself included."""
         return max(int(block.max()) for _, block in self.distance_blocks(self))
 
+    def radius(self) -> int:
+        """Return the greatest distance from the first hypothesis."""
+        return max(int(block.max()) for _, block in self.take(slice(1)).distance_blocks(self))
+
     def is_within(self, length: int) -> bool:
-        """Tell whether the diameter is at most `length`. The first row often disproves it."""
-        blocks = chain(self.take(slice(1)).distance_blocks(self), self.distance_blocks(self))
-        return all(block.max() <= length for _, block in blocks)
+        """Tell whether the diameter is at most `length`. The radius often settles it."""
+        if not length < 2 * (radius := self.radius()) <= 2 * length:
+            return radius <= length
+        return all(block.max() <= length for _, block in self.distance_blocks(self))
 
     def contested(self) -> Booleans:
         """Tell which points have weight, and no label on which all the hypotheses agree."""

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from cotrain._checks import as_count, as_flag
 from cotrain.splitting._closed_forms import TwoSidedSupport
 from cotrain.splitting._exact import Number, as_pairs, as_proportion
-from cotrain.splitting._table import MAX_SIDE, HypothesisTable, check_size, check_table
+from cotrain.splitting._table import MAX_ENTRIES, MAX_SIDE, HypothesisTable, check_size, check_table
 
 _MAX_VARIABLES = MAX_SIDE.bit_length() - 1
 
@@ -71,8 +71,7 @@ def monotone_disjunctions(n_variables: int) -> HypothesisTable:
     >>> table.names[0b0011], table.distance(0b0011, 0b1110)
     ('{0,1}', Fraction(1, 4))
     """
-    n_variables = as_count("n_variables", n_variables, 1, _MAX_VARIABLES)
-    check_size(2**n_variables, 2**n_variables)
+    n_variables = as_count("n_variables", n_variables, 1, (MAX_ENTRIES.bit_length() - 1) // 2)
     sets = _subsets(n_variables)
     return HypothesisTable(sets[:, None] & sets != 0, names=_set_names(n_variables))
 

@@ -88,15 +88,19 @@ class SplittingLearner(TableLearner):
     def _long_edges(self) -> Words:
         """Join the rows that are farther apart than the first of 1/2, 1/4, ... that any are."""
         rivals, length = self._rivals(), Fraction(1, 2)
-        diameter = rivals.diameter()
-        while rivals.floor(length) >= diameter:
+        # The diameter is within twice the radius around any row, so only two lengths can be that
+        # first one, and a single pass over the pairs serves for both.
+        radius = max(1, rivals.radius())
+        while rivals.floor(length / 2) >= radius:
             length /= 2
-        shortest = rivals.floor(max(length, self._epsilon))
-        adjacency = []
+        cutoffs = [rivals.floor(max(each, self._epsilon)) for each in (length, length / 2)]
+        blocks = []
         for part, block in rivals.distance_blocks(rivals):
             np.fill_diagonal(block[:, part], 0)
-            adjacency.append(pack(block > shortest))
-        return np.concatenate(adjacency)
+            blocks.append([pack(block > cutoff) for cutoff in cutoffs])
+        longer, shorter = map(np.concatenate, zip(*blocks, strict=True))
+        adjacency: Words = longer if longer.any() else shorter
+        return adjacency
 
     def _count_edges(self) -> int:
         return int(self._count_among(np.ones((1, len(self._rows)), dtype=bool))[0])

@@ -82,8 +82,8 @@ def splitting_index(
         Enumeration takes up to 20 long edges, and fewer on over 512 distinct points. The MILP
         takes up to 4,096, and 2**18 edges times points. "auto" uses the first that fits.
     time_limit : float, default 10
-        Seconds for the search and the MILP. A run that it cuts short still gives true bounds,
-        but they depend on the speed of the machine.
+        Seconds for the search and the MILP, after the edges are listed. A run that it cuts short
+        still gives true bounds, but they depend on the speed of the machine.
     seed : int, default 0
         Seeds the search.
 

@@ -115,7 +115,11 @@ class DrawingLearner(PoolLearner):
     def _question(self, points: Integers, gains: Integers) -> Question | None:
         """Ask about the first of the latest draws that gains most, unless none gains anything."""
         if self._skipped:
-            gains = np.where(np.isin(points, self._skipped), 0, gains)
+            is_open = ~np.isin(points, self._skipped)
+            if gains.any() and not gains[is_open].any():
+                # The labels that would split are not to be had, but another may still help.
+                gains = self._rivals().contested()[points].astype(np.int64)
+            gains = gains * is_open
         if gains[best := int(gains.argmax())] > 0:
             return Question(self._n_draws - len(points) + best, int(points[best]))
         if self._skipped:
