@@ -92,7 +92,17 @@ def _connected(scheduler: str | None) -> Iterator[Any]:
 
 def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
     axes = varying(rows) or ["learner"]
-    header = *axes, "certified", "labels", "10%-90%", "draws", "error", "failures", "delta"
+    header = (
+        *axes,
+        "certified",
+        "labels",
+        "10%-90%",
+        "draws",
+        "error",
+        "misses",
+        "failures",
+        "delta",
+    )
     print_table(
         header,
         (
@@ -100,7 +110,8 @@ def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
             for row in rows
         ),
     )
-    print("\nLabels, draws and error are medians. A failure certifies an error above epsilon.")
+    print("\nLabels, draws and error are medians. A miss ends with an error above epsilon,")
+    print("and a failure is a miss that was certified.")
     reasons = [record["stop_reason"] for record in records]
     for reason in dict.fromkeys(reasons):
         count = f"{reasons.count(reason):,} of {len(reasons):,} runs"
@@ -124,6 +135,7 @@ def _cells(row: Record) -> list[str]:
         f"{row['labels_q10']:,.0f}-{row['labels_q90']:,.0f}",
         f"{row['draws_median']:.2g}",
         f"{row['error_median']:.2g}",
+        f"{row['miss_rate']:.3g}",
         f"{row['failure_rate']:.3g}" if promises else "",
         plain(row["delta"]) if promises else "",
     ]

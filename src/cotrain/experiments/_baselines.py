@@ -23,8 +23,10 @@ from cotrain.problems._outside import Outside
 
 #: Passive learning is checked each time that it has bought this much more.
 _GROWTH = 0.02
-#: A sampled error is measured on enough rows to expect this many mistakes at epsilon.
+#: A sampled error is measured on enough rows to expect this many mistakes at epsilon, up to a
+#: limit. Past that the oracle may stop a baseline too soon, which is in its favour.
 _N_MISTAKES = 200
+_MAX_TEST_ROWS = 20_000_000
 
 Strategy: TypeAlias = Callable[["_Baseline"], None]
 
@@ -46,8 +48,7 @@ def baselines(scenario: Scenario) -> dict[str, Method]:
 
 def passive(scenario: Scenario, trial: Trial, max_seconds: float = math.inf) -> Result:
     """Buy the label of every row. Running out of processor time ends it as a label budget would."""
-    run = _Baseline(scenario, trial)
-    return run.until_stopped(_label_every_row, max_seconds)
+    return _Baseline(scenario, trial).until_stopped(_label_every_row, max_seconds)
 
 
 def uncertainty(scenario: Scenario, trial: Trial) -> Result:
@@ -80,6 +81,10 @@ def _label_the_least_sure(run: "_Baseline") -> None:
 class _Baseline:
     """A learner of view 1, on the same stream that `simulate` draws with this seed."""
 
+    # What is left of the current block.
+    rows: Rows
+    labels: Signs
+
     def __init__(self, scenario: Scenario, trial: Trial) -> None:
         own = not isinstance(trial.problem, Problem)
         self.problem: Problem = Outside(trial.problem, (-1, 1)) if own else trial.problem
@@ -92,18 +97,19 @@ class _Baseline:
         self.max_labels: int = 2**63 if max_labels is None else max_labels
         self.max_draws: int = 2**63 if max_draws is None else max_draws
         self.n_labels = self.n_draws = 0
+        self.deadline = math.inf
         self.blocks = self.problem._blocks(stream_key(self.seed), 2**63)
         self.next_block()
         self.learner: Learner = scenario.passive(trial)._started(self.rows.shape[1], (self.seed,))
 
     def until_stopped(self, step: Strategy, max_seconds: float = math.inf) -> Result:
-        deadline = math.inf
         reason: StopReason | None = None
         while reason is None:
             error, stderr = self.true_error()
-            if error <= self.epsilon:
+            late = time.thread_time() > self.deadline  # and so perhaps not measured in full
+            if error <= self.epsilon and not late:
                 reason = "oracle"
-            elif self.n_labels >= self.max_labels or time.thread_time() > deadline:
+            elif self.n_labels >= self.max_labels or late:
                 reason = "label_budget"
             elif self.n_draws >= self.max_draws:
                 reason = "draw_budget"
@@ -113,7 +119,7 @@ class _Baseline:
                 except NotRealizableError:
                     reason = "not_realizable"
                 # The clock starts after the first step, which may have had to import SciPy.
-                deadline = min(deadline, time.thread_time() + max_seconds)
+                self.deadline = min(self.deadline, time.thread_time() + max_seconds)
         return Result(
             True, reason, self.n_labels, self.n_draws, (), error=error, error_stderr=stderr
         )
@@ -147,10 +153,11 @@ class _Baseline:
         if (error := self.view_error(self.learner._hypothesis())) is not None:
             return error, 0.0
         n_wrong = n_seen = 0
-        n_rows = math.ceil(_N_MISTAKES / self.epsilon)
+        n_rows = min(math.ceil(_N_MISTAKES / self.epsilon), _MAX_TEST_ROWS)
         for X1, _, y in self.problem._blocks(stream_key(self.seed, ERROR), n_rows):
             n_wrong += int(np.count_nonzero(self.learner._predict(as_rows(X1, "X1")) != y))
             n_seen += len(y)
-            if n_wrong - 4 * math.sqrt(n_wrong) > self.epsilon * n_seen:  # plainly not there yet
+            plainly_above = n_wrong - 4 * math.sqrt(n_wrong) > self.epsilon * n_seen
+            if plainly_above or time.thread_time() > self.deadline:
                 break
         return n_wrong / n_seen, math.sqrt(n_wrong + 0.5) / n_seen

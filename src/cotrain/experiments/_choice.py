@@ -33,7 +33,8 @@ def settings_for(
             raise ValueError(f"give independence: {name} does not say what it can promise")
         axes = {**axes, "independence": scenario.independence}
 
-    offered, methods = methods_of(scenario), {}
+    offered = methods_of(scenario)
+    methods: dict[str, Method] = {}
     for label, choice in _named("learner", next(iter(offered)) if learner is None else learner):
         if isinstance(choice, str) and choice not in offered:
             raise ValueError(f"{name} has no learner {choice!r}; choose from {', '.join(offered)}")

@@ -49,7 +49,7 @@ def _widest(points: Floats) -> Floats:
     shares, _ = nnls(system, goal, maxiter=30 * len(points))
     # That sum cancels to almost nothing when the margin is thin, so only its support is trusted.
     support = points[shares > 0]
-    weights: Floats = np.linalg.lstsq(support, np.ones(len(support)), rcond=None)[0]
+    weights = np.linalg.lstsq(support, np.ones(len(support)), rcond=None)[0].astype(np.float64)
     if (points @ weights).min() <= 0:
         raise NotRealizableError("no halfspace separates the labelled rows")
     return weights

@@ -1,20 +1,21 @@
 """Figures of records and of single runs."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from cotrain._checks import require
 from cotrain._results import Result
 from cotrain.experiments._records import Record
-from cotrain.experiments._summary import summarize, varying
+from cotrain.experiments._setting import COMMON
+from cotrain.experiments._summary import parameters, summarize, varying
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which colour blindness keeps apart. Markers say the same in grey.
-_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
-_BASELINE_COLOURS = "#000000", "#808080"
-_MARKERS = "os^DvPX"
+_COLOURS = "#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+_MARKERS = "os^DvPX*"
 _BUDGETS = frozenset({"label_budget", "draw_budget"})
 _AXIS_NAMES = {"epsilon": "1 / epsilon", "labels": "Labels bought", "draws": "Rows drawn"}
 
@@ -104,7 +105,7 @@ def plot_learning_curve(
             ax.axhline(result.epsilon, color="black", linestyle=":", label=name)
     if any(heights):
         ax.set_yscale("log")  # an error of 0 leaves by the bottom
-    return _finished(ax, _AXIS_NAMES["labels"], "True error" if tracked else _AXIS_NAMES["draws"])
+    return finished(ax, _AXIS_NAMES["labels"], "True error" if tracked else _AXIS_NAMES["draws"])
 
 
 def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes":
@@ -121,23 +122,25 @@ def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes"
         lines.setdefault(", ".join([str(row["learner"]), *terms]), []).append(row)
 
     ax = _axes(ax)
-    n_drawn = {True: 0, False: 0}
     for position, (name, points) in enumerate(lines.items()):
-        helped = any("oracle" in point["stop_reasons"] for point in points)
-        colours = _BASELINE_COLOURS if helped else _COLOURS
-        style = {
-            "color": colours[n_drawn[helped] % len(colours)],
-            "marker": _MARKERS[position % len(_MARKERS)],
-            "linestyle": "--" if helped else "-",
-            "label": _as_text(name + " (stopped by an oracle)" * helped),
-        }
-        n_drawn[helped] += 1
+        style = line_style(position, name)
+        if "oracle" in _reasons(points):
+            style.update(linestyle="--", label=f"{style['label']} (stopped by an oracle)")
+        elif "oracle" in _reasons(rows) and _reasons(points) == {"certified"}:
+            style.update(label=f"{style['label']} (co-training, certified)")
         _draw_line(ax, sorted(points, key=lambda point: point["x"]), measure, style)
     if any(map(_cut_short, rows)):
         ax.plot([], [], "o", color="black", markerfacecolor="white", label="cut short by a budget")
 
+    ax.set_title(_title(rows), fontsize="medium")
     _scale(ax, sorted({row["x"] for row in rows}), [row[f"{measure}_q10"] for row in rows], against)
-    return _finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
+    return finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
+
+
+def line_style(position: int, name: str) -> dict[str, Any]:
+    """Return the keywords that set a line apart from the others on its axes."""
+    colour, marker = _COLOURS[position % len(_COLOURS)], _MARKERS[position % len(_MARKERS)]
+    return {"color": colour, "marker": marker, "label": _as_text(name)}
 
 
 def _draw_line(ax: "Axes", points: Sequence[Record], measure: str, style: dict[str, Any]) -> None:
@@ -173,6 +176,25 @@ def _scale(ax: "Axes", x: Sequence[float], heights: Sequence[float], against: st
             ax.yaxis.set_minor_formatter(ticker.NullFormatter())
 
 
+def _title(rows: Sequence[Record]) -> str:
+    """Name the problem, and the options that all its runs share."""
+    shared = {
+        name: value
+        for name, value in parameters(rows[0]).items()
+        if value is not None and all(row[name] == value for row in rows)
+    }
+    terms = [
+        plain(value) if name == "problem" else f"{name} {plain(value)}"
+        for name, value in shared.items()
+        if name != "learner" and (name == "epsilon" or name not in COMMON)
+    ]
+    return fill(_as_text(", ".join(terms)), 64)
+
+
+def _reasons(rows: Sequence[Record]) -> set[str]:
+    return {reason for row in rows for reason in row["stop_reasons"]}
+
+
 def _cut_short(row: Record) -> bool:
     reasons = row["stop_reasons"]
     return bool(2 * sum(reasons.get(reason, 0) for reason in _BUDGETS) >= row["n_runs"])
@@ -195,7 +217,7 @@ def _axes(ax: "Axes | None") -> "Axes":
     return ax
 
 
-def _finished(ax: "Axes", across: str, up: str) -> "Axes":
+def finished(ax: "Axes", across: str, up: str) -> "Axes":
     ax.set(xlabel=across, ylabel=up)
     ax.grid(alpha=0.25)
     ax.legend(fontsize="small")

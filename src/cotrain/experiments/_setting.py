@@ -92,12 +92,12 @@ def grid(
         ]
         check_size(len(settings) + math.prod(map(len, columns)))
         for values in itertools.product(*columns):
-            parameters = {"problem": problem, "learner": learner}
+            parameters: dict[str, Any] = {"problem": problem, "learner": learner}
             parameters.update(zip(options, values, strict=True))
             parameters.setdefault("true_independence", scenario.independence)
             if scenario.takes_independence and parameters["true_independence"] is None:
                 parameters["true_independence"] = parameters["independence"]
-            settings.append(Setting(scenario, methods[learner], dict(parameters)))
+            settings.append(Setting(scenario, methods[learner], parameters))
     return settings
 
 

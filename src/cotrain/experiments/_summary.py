@@ -53,9 +53,14 @@ def summarize(records: Any) -> list[Record]:
     return [dict(zip(names, key, strict=True)) | _figures(runs) for key, runs in groups.items()]
 
 
+def parameters(row: Record) -> Record:
+    """Return a summary's row without its figures."""
+    return {name: value for name, value in row.items() if name not in _FIGURES}
+
+
 def varying(rows: Sequence[Record]) -> list[str]:
     """Name the parameters that tell a summary's rows apart. One that does not apply is no value."""
-    names = [name for name in rows[0] if name not in _FIGURES]
+    names = [*parameters(rows[0])]
     if all(row.get("true_independence") in (None, row.get("independence")) for row in rows):
         names = [name for name in names if name != "true_independence"]
     return [name for name in names if _varies(name, rows)]

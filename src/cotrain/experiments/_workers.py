@@ -58,6 +58,7 @@ def on_a_cluster(runs: Sequence[Run], client: Any) -> Generator[tuple[str, Recor
             except distributed.KilledWorker as error:
                 # Dask moves a run off a worker that dies, and gives up on one that kills several.
                 yield names[future.key], _failure(error)
+            future.release()  # or Dask would do the run again if its worker died
     except CancelledError as error:
         raise ConnectionError(f"the Dask cluster dropped the sweep: {error}") from error
     finally:

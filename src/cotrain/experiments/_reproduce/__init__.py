@@ -1,0 +1,70 @@
+"""Reproduce both papers: run each experiment, and set each claim beside what was measured."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from cotrain import kernels
+from cotrain._files import replacing
+from cotrain._version import __version__
+from cotrain.experiments._figures import check_figure
+from cotrain.experiments._reproduce import co_training, splitting_index
+from cotrain.experiments._reproduce.lab import RECORDS, Lab, Section
+
+REPORT = "report.md"
+
+_PREFACE = """\
+# Two papers, reproduced
+
+Every figure here was computed by `{command}`, with cotrain {version} on its
+{kernels} kernels. The papers are Diakonikolas, Ma, Ren and Tzamos, *Fast Co-Training under Weak
+Dependence via Stream-Based Active Learning* (2024), and Chen, *On the Splitting Index of
+Disjunctions* (2014).
+
+{records} holds the {n_runs:,} simulated runs. Counts are medians of {n_seeds} seeds unless stated,
+and bands run from the 10% to the 90% quantile. A power is the slope of a line fitted to the
+logarithms. The papers hide their constants, so each claim is put to the test written beside it.
+"""
+
+
+def reproduce(
+    folder: Path, quick: bool, jobs: int, progress: Callable[[int, int], object]
+) -> list[Section]:
+    """Write the figures, the records and the report. The runs already in the folder are kept."""
+    check_figure(Path("figure.png"))
+    if folder.exists() and not (folder / RECORDS).exists() and any(folder.iterdir()):
+        raise ValueError(f"{folder} holds other files; choose an empty or a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    lab, sections = Lab(folder, quick, jobs, progress), []
+    for experiment in (*co_training.EXPERIMENTS, *splitting_index.EXPERIMENTS):
+        lab.figures = []
+        sections.append(experiment(lab))
+        sections[-1].figures = lab.figures
+    with replacing(folder / REPORT) as scratch:
+        scratch.write_text(_report(lab, sections), encoding="utf-8")
+    return sections
+
+
+def verdict(holds: bool) -> str:
+    return "holds" if holds else "does not hold"
+
+
+def _report(lab: Lab, sections: Sequence[Section]) -> str:
+    lines = [
+        _PREFACE.format(
+            command="cotrain reproduce" + " --quick" * lab.quick,
+            version=__version__,
+            kernels=kernels.active(),
+            records=RECORDS,
+            n_runs=len(lab.records),
+            n_seeds=lab.n_seeds,
+        )
+    ]
+    for section in sections:
+        lines += [f"## {section.title}", "", section.setup, ""]
+        lines += ["| Claim | Measured | Test | Verdict |", "|---|---|---|---|"]
+        lines += [
+            f"| {found.claim} | {found.measured} | {found.test} | {verdict(found.holds)} |"
+            for found in section.findings
+        ]
+        lines += ["", *(f"![{section.title}]({name})\n" for name in section.figures)]
+    return "\n".join(lines)

@@ -1,0 +1,199 @@
+"""The claims of "Fast Co-Training under Weak Dependence via Stream-Based Active Learning"."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from cotrain._statistics import binomial_interval
+from cotrain.experiments._plots import finished, line_style, plot_draws, plot_labels
+from cotrain.experiments._records import Record
+from cotrain.experiments._reproduce.lab import (
+    Finding,
+    Lab,
+    Section,
+    growth,
+    median,
+    n_missed,
+    where,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Over three decades or so, a logarithm looks like a power below the first, and a constant like
+#: one below the second.
+_LOGARITHMIC, _FLAT = 0.25, 0.03
+
+
+def labels_against_epsilon(lab: Lab) -> Section:
+    learners = ["analytic-center", "implied-labels", "passive", "uncertainty"]
+    dim, epsilons = (8, [1e-1, 1e-2, 1e-3]) if lab.quick else (32, [1e-1, 1e-2, 1e-3, 1e-4])
+    options = {"epsilon": epsilons, "max_labels": 10**6, "skip_ahead": True}
+    bare = lab.sweep("halfspaces", learners, dim=dim, margin=0, **options)
+    fine = {"epsilon": [1e-3, 1e-5, 1e-7, 1e-9], "skip_ahead": True}
+    wide = lab.sweep("halfspaces", ["perceptron", "analytic-center"], **fine)
+    intervals = lab.sweep("intervals", ["midpoint", "hull", "paper"], k=2, **fine)
+    thresholds = lab.sweep("thresholds", ["halving", "passive"], **options)
+    with lab.figure("labels") as (ax,):
+        plot_labels(bare, ax)
+    with lab.figure("labels-by-class", 3) as axes:
+        for records, ax in zip((wide, intervals, thresholds), axes, strict=True):
+            plot_labels(records, ax)
+
+    def grows(claim: str, records: Sequence[Record], learner: str, *powers: float) -> Finding:
+        return growth(claim, where(records, learner=learner), "1/epsilon", *powers)
+
+    findings = [
+        grows("Passive learning is linear in 1/epsilon", bare, "passive", 1.25, 0.75),
+        grows("Corollary 3.3: with a margin, the perceptron is flat", wide, "perceptron", _FLAT),
+        grows("Theorem 4.1: Co-Halving is logarithmic", thresholds, "halving", _LOGARITHMIC),
+        grows("Theorem 4.2: Algorithm 2 is logarithmic", intervals, "paper", _LOGARITHMIC),
+        grows("With no margin, so is the analytic centre", bare, "analytic-center", _LOGARITHMIC),
+        grows("With implied labels it is flat", bare, "implied-labels", _FLAT),
+        grows("Uncertainty sampling is far from linear too", bare, "uncertainty", 0.5),
+    ]
+    setup = (
+        "The baselines learn one view and are stopped by an oracle that knows the true error, "
+        "which no user has. Co-training stops itself, and its labels include the certificate's. "
+        "The last three claims are not the paper's."
+    )
+    return Section("Labels against epsilon", setup, findings)
+
+
+def what_the_cost_depends_on(lab: Lab) -> Section:
+    def perceptron(**axes: object) -> list[Record]:
+        return lab.sweep("halfspaces", "perceptron", epsilon=1e-4, skip_ahead=True, **axes)
+
+    dependent = perceptron(independence=[1, 0.3, 0.1, 0.03, 0.01])
+    rare = perceptron(positive_rate=[0.5, 0.1, 0.02, 0.004])
+    thin = perceptron(margin=[0.2, 0.1, 0.05, 0.025, *[0.0125] * (not lab.quick)])
+    counts = [1, 2, 4, 8, *[16] * (not lab.quick)]
+    many = lab.sweep("intervals", ["midpoint", "hull", "paper"], k=counts, skip_ahead=True)
+    with lab.figure("independence", 2) as (left, right):
+        plot_draws(dependent, left)
+        plot_labels(dependent, right, against="independence")
+    with lab.figure("balance-margin-k", 3) as (left, middle, right):
+        plot_labels(rare, left, against="positive_rate")
+        plot_labels(thin, middle, against="margin")
+        plot_labels(many, right, against="k")
+
+    findings = [
+        growth(
+            "Theorem 3.2: draws are polynomial in 1/lambda",
+            dependent,
+            "1/independence",
+            1.5,
+            measure="draws",
+        ),
+        growth("Theorem 3.2: labels do not depend on lambda", dependent, "1/independence", _FLAT),
+        growth("Theorem 3.2: labels grow at most as 1/alpha", rare, "1/positive_rate", 1),
+        growth("Corollary 3.3: labels grow at most as 1/margin^2", thin, "1/margin", 2),
+        growth("Theorem 4.2: labels grow at most as k^2", where(many, learner="paper"), "k", 2),
+    ]
+    setup = "One parameter varies at a time. Lambda is the independence, alpha the positive rate."
+    return Section("What the cost depends on", setup, findings)
+
+
+def forster(lab: Lab) -> Section:
+    learners, budget = ["forster", "perceptron", "reflection", "analytic-center"], 5000
+    dim, epsilons = (5, [0.1, 0.03, 0.01]) if lab.quick else (10, [0.1, 0.01, 0.001])
+    kinds = ["ill-conditioned", "subspaces"]
+    records = lab.sweep(
+        "hard-halfspaces", learners, kind=kinds, dim=dim, epsilon=epsilons, max_labels=budget
+    )
+    with lab.figure("forster", len(kinds)) as axes:
+        for kind, ax in zip(kinds, axes, strict=True):
+            plot_labels(where(records, kind=kind), ax)
+
+    findings = []
+    for kind in kinds:
+        ours = where(records, kind=kind, learner="forster")
+        claim = f"Theorem 4.3, {kind}: Forster co-training"
+        findings.append(growth(f"{claim} is logarithmic", ours, "1/epsilon", _LOGARITHMIC))
+        finest = where(records, kind=kind, epsilon=epsilons[-1])
+        costs = {name: where(finest, learner=name) for name in learners}
+        measured = "; ".join(
+            f"{name}: {median(runs, 'n_labels'):,.0f} labels, {median(runs, 'n_draws'):.2g} draws, "
+            f"error {median(runs, 'error'):.2g}"
+            for name, runs in costs.items()
+        )
+        saves = 10 * median(costs["forster"], "n_labels") <= median(costs["perceptron"], "n_labels")
+        findings.append(
+            Finding(f"{claim} beats the perceptron", measured, "10 times fewer labels", saves)
+        )
+    setup = (
+        f"Halfspaces with no margin, and a budget of {budget:,} labels. The analytic centre has no "
+        "theorem; compare its draws."
+    )
+    return Section("Forster against the plain perceptron", setup, findings)
+
+
+def contention_sampling(lab: Lab) -> Section:
+    rates, n_runs = [0.1, 0.01, 3e-3, 8e-4, 3e-4], 10 if lab.quick else 100
+    learners = {"Algorithm 7": "contention", "Algorithm 1": "midpoint"}
+    records = lab.sweep("rare-class", learners, positive_rate=rates, seeds=n_runs)
+    with lab.figure("contention", 2) as (left, right):
+        _plot_misses(records, left, "positive_rate")
+        plot_labels(records, right, against="positive_rate")
+    seventh, first = (where(records, learner=name, positive_rate=rates[-1]) for name in learners)
+    findings = [
+        _fails("Appendix D: Algorithm 7 fails on a rare class", seventh, expected=True),
+        _fails("Algorithm 1 does not", first, expected=False),
+    ]
+    setup = (
+        "One interval. Algorithm 7 has the batch sizes of its theorem, and stops when the views "
+        f"agree on its pool. The claims are tested at a positive rate of {rates[-1]:g}."
+    )
+    return Section("Contention sampling", setup, findings)
+
+
+def false_promises(lab: Lab) -> Section:
+    truths = [1, 0.1, 0.03, 0.01, 0.003, 0.001]
+    options = {"dim": 10, "margin": 0, "epsilon": 0.01, "seeds": 10 if lab.quick else 100}
+    records = lab.sweep("halfspaces", "reflection", true_independence=truths, **options)
+    with lab.figure("false-promise") as (ax,):
+        _plot_misses(records, ax, "true_independence")
+        ax.set_title("The algorithm is promised an independence of 1", fontsize="medium")
+    honest = [
+        record
+        for record in lab.records.values()
+        if record["stop_reason"] == "certified"
+        and record["true_independence"] >= record["independence"]
+    ]
+    broken = where(records, true_independence=truths[-1], stop_reason="certified")
+    findings = [
+        _fails("Certificates are true where the promise is, in all these runs", honest, False),
+        _fails(f"They are false at a true independence of {truths[-1]:g}", broken, True),
+    ]
+    setup = "An algorithm cannot check the independence that it is promised."
+    return Section("When the promise is false", setup, findings)
+
+
+def _fails(claim: str, runs: Sequence[Record], expected: bool) -> Finding:
+    """Judge whether the runs end above epsilon more often than delta allows."""
+    count, delta = n_missed(runs), runs[0]["delta"]
+    measured = f"{count:,} of {len(runs):,} runs end above epsilon"
+    if not expected:
+        return Finding(claim, measured, f"a rate of at most {delta:g}", count <= delta * len(runs))
+    lower, _ = binomial_interval(count, len(runs))
+    return Finding(claim, measured, f"a 95% interval above {delta:g}", lower > delta)
+
+
+def _plot_misses(records: Sequence[Record], ax: "Axes", against: str) -> None:
+    x = sorted({record[against] for record in records})
+    for position, learner in enumerate(dict.fromkeys(record["learner"] for record in records)):
+        groups = [where(records, learner=learner, **{against: value}) for value in x]
+        style = line_style(position, learner)
+        ax.semilogx(x, [n_missed(runs) / len(runs) for runs in groups], **style)
+        low, high = zip(*(binomial_interval(n_missed(g), len(g)) for g in groups), strict=True)
+        ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+    ax.axhline(records[0]["delta"], color="black", linestyle=":", label="delta")
+    finished(ax, against.replace("_", " "), "Share of runs above epsilon (95% interval)")
+
+
+EXPERIMENTS: tuple[Callable[[Lab], Section], ...] = (
+    labels_against_epsilon,
+    what_the_cost_depends_on,
+    forster,
+    contention_sampling,
+    false_promises,  # last, since it judges the certificates of all the others
+)

@@ -1,0 +1,47 @@
+import re
+
+import pandas as pd
+import pytest
+
+from cotrain.experiments._reproduce.lab import growth
+
+
+def test_the_quick_run_measures_each_claim_and_writes_what_its_report_shows(run, tmp_path):
+    sections = run("reproduce", "--quick", "--jobs", 1, "--out", tmp_path / "new", "--json").json
+    findings = [finding for section in sections for finding in section["findings"]]
+    assert [finding["claim"].split(":")[0] for finding in findings if not finding["holds"]] == [
+        "Theorem 1",
+        "Its edge set is hard to split",
+        "Observation 1",
+        "Observation 2",
+        "Corollary 1",
+    ]
+    report = (tmp_path / "new" / "report.md").read_text()
+    assert all(finding["measured"] in report for finding in findings)
+    figures = {path.name for path in (tmp_path / "new").glob("*.png")}
+    assert set(re.findall(r"\]\((.+\.png)\)", report)) == figures
+
+    records = pd.read_csv(tmp_path / "new" / "records.csv")
+    assert f"the {len(records):,} simulated runs" in report
+    passive = records.query("problem == 'halfspaces' and learner == 'passive' and epsilon == 0.001")
+    assert f"{passive.n_labels.median():,.0f} at 0.001" in findings[0]["measured"]
+
+
+@pytest.mark.parametrize(
+    ("power", "stop_reason", "holds"),
+    [(0.1, "certified", True), (1, "certified", False), (0, "label_budget", False)],
+)
+def test_a_claim_of_slow_growth_can_fail(power, stop_reason, holds):
+    shared = {"learner": "a", "stop_reason": stop_reason, "n_draws": 1, "error": 0}
+    records = [{**shared, "epsilon": e, "n_labels": 7 / e**power} for e in (0.1, 0.001, 0.01)]
+    finding = growth("a claim", records, "1/epsilon", 0.25)
+    assert finding.holds == holds
+    assert float(re.search(r"\^(-?[\d.]+)", finding.measured)[1]) == power
+
+
+def test_a_folder_that_holds_other_files_is_not_written_to(run, tmp_path):
+    (tmp_path / "report.md").write_text("mine")
+    outcome = run("reproduce", "--out", tmp_path)
+    assert outcome.status == 2
+    assert "holds other files" in outcome.err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
