@@ -9,6 +9,7 @@ from cotrain._files import FilePath
 #: Importing these registers every class that a file may hold. A file cannot name a module.
 _HOMES = (
     "cotrain.algorithms",
+    "cotrain.covers",
     "cotrain.learners",
     "cotrain.splitting",
     "cotrain._tables.model",

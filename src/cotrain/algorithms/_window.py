@@ -16,8 +16,6 @@ from cotrain._plain import stored
 from cotrain._results import Progress
 from cotrain.certificate import Certificate
 
-_FOR_EVER = 2**62
-
 
 @stored("Window")
 class Window(Certificate):
@@ -39,7 +37,7 @@ class Window(Certificate):
     @property
     def progress(self) -> Progress:
         if self.waiting:
-            return Progress(self.test, "wait", 0, 1)
+            return Progress(self.test, "wait", self.n_done, self.n_needed)
         if self.is_open:
             n_more = self.n_disagreed
             return Progress(self.test, "window", self.n_done + n_more, self.n_needed + n_more)
@@ -56,11 +54,14 @@ class Window(Certificate):
         self.count_agreements(n_rows - n_disagreed, n_positive)
 
     def count_agreements(self, n_rows: int, n_positive: int) -> None:
-        if self.has_failed and self.n_done + n_rows >= self.n_needed:
-            self.waiting = True
-            self._enter("streak", _FOR_EVER)
-        elif not self.waiting:
+        if not self.has_failed or self.n_done + n_rows < self.n_needed:
             super().count_agreements(n_rows, n_positive)
+        elif self.waiting:
+            # The paper waits for ever, which hangs if the stream has changed since the window.
+            self.restart()
+        else:
+            self.waiting = True
+            self._enter("streak", self.streak_length())
 
     def streak_length(self) -> int:
         return self._repeats(self.independence * self.epsilon / 32)

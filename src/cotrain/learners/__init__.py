@@ -7,6 +7,7 @@ from cotrain.learners._analytic_center import AnalyticCenter
 from cotrain.learners._base import NotRealizableError, OnlineLearner
 from cotrain.learners._decision_list import DecisionList
 from cotrain.learners._elimination import KCNF, Conjunction, Disjunction, KTermDNF
+from cotrain.learners._halving import Halving
 from cotrain.learners._intervals import Intervals
 from cotrain.learners._perceptron import MarginPerceptron, Perceptron
 from cotrain.learners._winnow import Winnow
@@ -17,6 +18,7 @@ __all__ = [
     "Conjunction",
     "DecisionList",
     "Disjunction",
+    "Halving",
     "Intervals",
     "KTermDNF",
     "MarginPerceptron",

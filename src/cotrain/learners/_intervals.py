@@ -76,7 +76,9 @@ class Intervals(Steps):
         self._points, self._labels = merged
         self._edges = kernel.split(*merged, self._boundary == "midpoint")
         if len(self._edges) > 2 * self._max_intervals:
-            raise NotRealizableError(f"the labels need more than {self._max_intervals} intervals")
+            raise NotRealizableError(
+                f"the labels need more intervals than the limit of {self._max_intervals:,}"
+            )
 
     def _restore(self) -> None:
         super()._restore()

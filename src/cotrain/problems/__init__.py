@@ -5,15 +5,19 @@ Any object with ``sample(n, seed)`` can take their place: see `Sampler`.
 
 from cotrain.problems._base import Sampler
 from cotrain.problems._boolean import Boolean
+from cotrain.problems._finite import Finite
 from cotrain.problems._halfspaces import Halfspaces
 from cotrain.problems._hard_halfspaces import HardHalfspaces
 from cotrain.problems._intervals import Intervals, Thresholds
+from cotrain.problems._rectangles import Rectangles
 
 __all__ = [
     "Boolean",
+    "Finite",
     "Halfspaces",
     "HardHalfspaces",
     "Intervals",
+    "Rectangles",
     "Sampler",
     "Thresholds",
 ]

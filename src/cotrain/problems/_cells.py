@@ -1,4 +1,4 @@
-"""The exact law of a pair's predictions, on a domain that is cut into finitely many cells.
+"""A domain cut into finitely many cells: draws from it, and the exact law of a pair's predictions.
 
 Both views have one marginal. View 2 is an independent draw from view 1's class with probability
 ``independence``, and otherwise a copy. Nothing is subtracted, so small masses keep their digits.
@@ -10,7 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cotrain._types import Array, Booleans, Floats
+from cotrain._types import Array, Booleans, Floats, Signs, Words
+from cotrain.kernels import _dispatch
 from cotrain.problems._base import Sample, Shortcut
 
 #: Returns one row, of shape (1, n_features), drawn from the cell with this number.
@@ -18,6 +19,32 @@ DrawRow: TypeAlias = Callable[[np.random.Generator, int], Array]
 
 # A cell's kind has three bits: its class, and whether each view calls it positive.
 _CLASS, _FIRST, _SECOND = 4, 2, 1
+
+
+def uniforms(key: Words, block: int, *shape: int) -> Floats:
+    """Return one block of a stream of numbers on [0, 1)."""
+    numbers = np.empty(shape)
+    _dispatch.build.sampling.fill_uniform(key, block, numbers)
+    return numbers
+
+
+class CellSampler:
+    """Draws the cells of both views, in proportion to their masses."""
+
+    def __init__(self, masses: Floats, labels: Booleans, independence: float) -> None:
+        self._independence = independence
+        self._ends = (masses * ~labels).cumsum(), (masses * labels).cumsum()
+        self._positive_rate = self._ends[1][-1] / (self._ends[0][-1] + self._ends[1][-1])
+
+    def draw(self, key: Words, block: int, n_rows: int) -> tuple[Array, Array, Booleans, Signs]:
+        """Return each view's cells, whether view 2 is a copy, and the labels."""
+        numbers = uniforms(key, block, n_rows, 4)
+        positive, copied = numbers[:, 0] < self._positive_rate, numbers[:, 1] >= self._independence
+        cells = np.empty((n_rows, 2), np.intp)
+        for ends, rows in zip(self._ends, (~positive, positive), strict=True):
+            cells[rows] = ends.searchsorted((1 - numbers[rows, 2:]) * ends[-1])
+        labels = np.where(positive, np.int8(1), np.int8(-1))
+        return cells[:, 0], np.where(copied, *cells.T), copied, labels
 
 
 class Cells:

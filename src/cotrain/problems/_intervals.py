@@ -13,7 +13,7 @@ from cotrain._hypothesis import Hypothesis
 from cotrain._types import Floats, Integers, Words
 from cotrain.kernels import _dispatch
 from cotrain.problems._base import TARGET, Problem, Sample, Shortcut, stream_key
-from cotrain.problems._cells import Cells
+from cotrain.problems._cells import Cells, uniforms
 
 MAX_INTERVALS = 100_000
 MAX_VALUES = 2**30
@@ -190,7 +190,7 @@ class Thresholds(Line):
         n_values: int | None = None,
     ) -> None:
         super().__init__(independence, skew, n_values)
-        self._seed, drawn = seed, 0.25 + _uniforms(1, seed, block=0).item() / 2
+        self._seed, drawn = seed, 0.25 + uniforms(stream_key(seed, TARGET), 0, 1).item() / 2
         rate = drawn if positive_rate is None else as_real("positive_rate", positive_rate, "(0, 1)")
         n_positive = min(max(round(rate * self._n_values), 1), self._n_values - 1)
         self._set_target(np.array([self._n_values - n_positive, n_positive], np.int64))
@@ -207,14 +207,9 @@ class Thresholds(Line):
         )
 
 
-def _uniforms(n: int, seed: int, block: int) -> Floats:
-    numbers = np.empty(n)
-    _dispatch.build.sampling.fill_uniform(stream_key(seed, TARGET), block, numbers)
-    return numbers
-
-
 def _random_parts(total: int, n_parts: int, seed: int, block: int) -> Integers:
     """Break a whole number at random places into parts of at least 1."""
     spare = total - n_parts
-    cuts = np.sort(_uniforms(n_parts - 1, seed, block) * (spare + 1)).astype(np.int64)
+    places = uniforms(stream_key(seed, TARGET), block, n_parts - 1)
+    cuts = np.sort(places * (spare + 1)).astype(np.int64)
     return np.diff(cuts, prepend=0, append=spare) + 1

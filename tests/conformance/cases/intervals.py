@@ -18,6 +18,6 @@ CASES = [
     Case(
         "interval-co-training",
         partial(IntervalCoTraining, 1, 0.5, epsilon=0.2, independence=1),
-        partial(problems.Intervals(positive_rate=0.5).sample, 9000, seed=1),
+        partial(problems.Intervals(positive_rate=0.5).sample, 12_000, seed=5),
     ),
 ]

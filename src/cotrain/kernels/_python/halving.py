@@ -1,0 +1,96 @@
+"""Majority votes: over a listed class as bitsets, and over small committees.
+
+``bits`` has a row per point, in which bit m is set if member m calls the point positive. ``alive``
+has the bits of the members that fit the labels. A tied vote is negative.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cotrain._types import Array, Floats, Integers, Signs, Words
+from cotrain.kernels._python.dot import dot
+
+
+def narrow(bits: Words, alive: Words, points: Integers, labels: Signs) -> Words:
+    """Return the living members that give these points these labels."""
+    kept = alive.tolist()
+    for point, label in zip(points.tolist(), labels.tolist(), strict=True):
+        for w, word in enumerate(bits[point].tolist()):
+            kept[w] &= word if label > 0 else ~word
+    return np.array(kept, np.uint64)
+
+
+def vote(bits: Words, alive: Words) -> Signs:
+    """Ask each living member about each point, and return the majority's -1 or +1."""
+    members = [member for member, lives in enumerate(_unpack(alive)) if lives]
+    signs = []
+    for row in bits:
+        says = _unpack(row)
+        signs.append(1 if 2 * sum(says[member] for member in members) > len(members) else -1)
+    return np.array(signs, np.int8)
+
+
+def look_up(rows: Array, signs: Signs) -> Signs:
+    """Return the sign of the point whose number each row holds, or 0 if there is no such point."""
+    table = dict(enumerate(signs.tolist()))
+    return np.array([table.get(x, 0) for x in rows[:, 0].tolist()], np.int8)
+
+
+def scan(rows1: Array, signs1: Signs, rows2: Array, signs2: Signs) -> tuple[int, int]:
+    """Count the rows before the first disagreement or unknown point, and the positive ones."""
+    first, second = dict(enumerate(signs1.tolist())), dict(enumerate(signs2.tolist()))
+    n_agreed = n_positive = 0
+    for x1, x2 in zip(rows1[:, 0].tolist(), rows2[:, 0].tolist(), strict=True):
+        sign = first.get(x1, 0)
+        if sign * second.get(x2, 0) != 1:
+            break
+        n_agreed += 1
+        n_positive += sign > 0
+    return n_agreed, n_positive
+
+
+def poll_boxes(rows: Array, committee: Floats) -> Signs:
+    """Vote on dense rows, or give 0 for one that is not finite.
+
+    A member is a closed box: its upper bounds on x, then those on -x.
+    """
+    return _poll(rows, committee, _box_says)
+
+
+def poll_halfspaces(rows: Array, committee: Floats) -> Signs:
+    """Vote on dense rows, or give 0 on meeting a score that is not finite.
+
+    A member is its weights, then its intercept.
+    """
+    return _poll(rows, committee, _halfspace_says)
+
+
+def _unpack(words: Words) -> list[int]:
+    flags: list[int] = np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").tolist()
+    return flags
+
+
+def _poll(rows: Array, committee: Floats, says: Callable[[list[float], list[float]], int]) -> Signs:
+    members, signs = committee.tolist(), []
+    for x in rows.tolist():
+        lead, sign = 0, 1
+        for n_asked, member in enumerate(members, 1):
+            sign = says(member, x)
+            lead += sign
+            if sign == 0 or abs(lead) > len(members) - n_asked:
+                break
+        signs.append(sign and (1 if lead > 0 else -1))
+    return np.array(signs, np.int8)
+
+
+def _box_says(box: list[float], x: list[float]) -> int:
+    if not all(map(math.isfinite, x)):
+        return 0
+    return 1 if all(-box[len(x) + j] <= value <= box[j] for j, value in enumerate(x)) else -1
+
+
+def _halfspace_says(weights: list[float], x: list[float]) -> int:
+    score = dot(x, weights) + weights[-1]
+    return (1 if score > 0 else -1) if math.isfinite(score) else 0

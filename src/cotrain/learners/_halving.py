@@ -1,0 +1,134 @@
+"""The Halving algorithm, over a cover that grows when it runs empty."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from cotrain._hypothesis import Hypothesis
+from cotrain._plain import stored
+from cotrain._rows import Rows
+from cotrain._types import Signs
+from cotrain.learners._base import Learner
+
+FIRST_SAMPLE = 64
+MAX_SAMPLE = 2**24
+
+
+class VersionSpace(Learner):
+    """The members of a cover that fit the labels. It predicts with their vote.
+
+    `_learn` raises `NotRealizableError` only if no larger cover could fit the labels either.
+    """
+
+    learns_from_every_label = True
+
+    def _is_empty(self) -> bool:
+        """Say whether the cover needs more members, which `_take_unlabeled` adds."""
+        return False
+
+
+class Cover(ABC):
+    """A finite stand-in for a class of hypotheses. For type hints; only the library subclasses it.
+
+    Examples
+    --------
+    >>> from cotrain import covers
+    >>> isinstance(covers.Thresholds(), covers.Cover)
+    True
+    """
+
+    #: For a cover that is built from unlabeled rows: the learner to use where it would be too large.
+    _ALTERNATIVE: ClassVar[str | None] = None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+    @abstractmethod
+    def _open(self) -> VersionSpace:
+        """Return the version space before any label."""
+
+
+@stored("Halving")
+class Halving(Learner):
+    """Predict with the majority of the cover's members that fit the labels so far.
+
+    A mistake removes at least half of them, so a cover of N members allows log2(N) mistakes. A
+    cover that is built from unlabeled rows starts with 64, and when no member is left it doubles
+    its sample and keeps the labels. It takes those rows from the stream of a `cotrain.Reduction`.
+    With no stream, or past 2**24 rows, it predicts with a hypothesis that fits the labels.
+
+    Parameters
+    ----------
+    cover : cover
+        One from `cotrain.covers`.
+
+    Examples
+    --------
+    >>> from cotrain import covers, learners
+    >>> learner = learners.Halving(covers.Finite([[1, 1, 0], [1, 0, 1], [0, 1, 1]]))
+    >>> learner.predict([0, 1, 2]).tolist()
+    [1, 1, 1]
+    >>> learner.update(2, -1)
+    >>> learner.predict([0, 1, 2]).tolist()
+    [1, 1, -1]
+    """
+
+    learns_from_every_label = True
+
+    _cover: str
+    _space: VersionSpace
+    _n_sampled: int
+    _n_wanted: int
+
+    def __init__(self, cover: Cover) -> None:
+        if not isinstance(cover, Cover):
+            raise TypeError(
+                "cover must be one from cotrain.covers, such as covers.Thresholds(), "
+                f"got {type(cover).__name__}"
+            )
+        self._cover, self._space = repr(cover), cover._open()
+        self._n_sampled = self._n_wanted = 0
+
+    def __repr__(self) -> str:
+        return f"Halving({self._cover})"
+
+    def _start(self, n_features: int, seed: Sequence[int]) -> None:
+        self._space = self._space._started(n_features, seed)
+
+    def _predict(self, rows: Rows) -> Signs:
+        return self._space._predict(rows)
+
+    def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
+        return self._space._scan(
+            rows, other._space if isinstance(other, Halving) else other, other_rows
+        )
+
+    def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
+        self._space = self._space._taught(rows, labels)
+        self._double_if_empty()
+
+    def _n_rows_wanted(self) -> int:
+        return self._n_wanted
+
+    def _take_unlabeled(self, rows: Rows) -> None:
+        self._space = self._space._shown(rows)
+        self._n_sampled += len(rows)
+        self._n_wanted -= len(rows)
+        self._double_if_empty()
+
+    def _double_if_empty(self) -> None:
+        # The paper starts afresh with a new cover, which would buy the same labels again.
+        if not self._n_wanted and self._n_sampled < MAX_SAMPLE and self._space._is_empty():
+            self._n_wanted = self._n_sampled or FIRST_SAMPLE
+
+    def _flaw(self, row: Rows) -> str:
+        return self._space._flaw(row)
+
+    def _hypothesis(self) -> Hypothesis:
+        return self._space._hypothesis()
+
+    def _restore(self) -> None:
+        if self._space._n_features != self._n_features:
+            raise ValueError("its cover does not fit its width")
+        if not (self._n_sampled >= 0 and 0 <= self._n_wanted <= MAX_SAMPLE):
+            raise ValueError("the size of its cover is impossible")
