@@ -1,6 +1,7 @@
 """The baselines are the real thing, and are charged no more than they use."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,10 @@ from scipy.optimize import minimize
 
 from cotrain import learners, problems
 from cotrain.experiments import _max_margin, summarize, sweep
+from cotrain.experiments._baselines import passive
 from cotrain.experiments._max_margin import MaxMargin
+from cotrain.experiments._scenario import Trial
+from cotrain.experiments._scenarios import halfspaces
 
 
 def fit_by_slsqp(X, y):
@@ -52,9 +56,9 @@ def test_passive_learning_stops_at_the_first_label_that_reaches_epsilon():
 def test_passive_labels_grow_as_one_over_epsilon_and_uncertain_ones_do_not():
     grid = {"dim": 8, "margin": 0, "epsilon": [1e-2, 1e-3], "seeds": 5}
     rows = summarize(sweep("halfspaces", ["passive", "uncertainty"], **grid))
-    passive, passive_finer, uncertain, uncertain_finer = (row["labels_median"] for row in rows)
-    assert 5 < passive_finer / passive < 20
-    assert uncertain < uncertain_finer < 2 * uncertain < passive
+    every, every_finer, uncertain, uncertain_finer = (row["labels_median"] for row in rows)
+    assert 5 < every_finer / every < 20
+    assert uncertain < uncertain_finer < 2 * uncertain < every
     assert {row["miss_rate"] for row in rows} == {0}
 
 
@@ -64,6 +68,13 @@ def test_a_baseline_keeps_to_a_budget(learner, budget):
     grid = {"margin": 0, "epsilon": 0.01, f"max_{budget}": 103, "seeds": 1}
     (record,) = sweep("halfspaces", learner, **grid)
     assert (record["stop_reason"], record[f"n_{budget}"]) == (f"{budget[:-1]}_budget", 103)
+
+
+def test_the_time_allowed_also_bounds_the_sampling_of_an_error():
+    scenario = replace(halfspaces.SCENARIO, view_error=lambda problem, hypothesis: None)
+    parameters = {"epsilon": 1e-12, "seed": 0, "max_labels": None, "max_draws": None}
+    result = passive(scenario, Trial(problems.Halfspaces(2, 0.9), parameters), max_seconds=0.01)
+    assert (result.stop_reason, result.error) == ("label_budget", 0)
 
 
 def test_a_sampled_error_stops_a_baseline_about_where_the_exact_one_does():

@@ -95,6 +95,17 @@ def test_a_function_may_make_the_whole_model():
     assert [(r["reflect"], r["n_labels"]) for r in records] == [(False, 3), (True, 3)]
 
 
+def test_a_learner_may_ask_for_an_option_of_the_problem():
+    widths = []
+
+    def sized(dim):
+        widths.append(dim)
+        return Adder()
+
+    (record,) = sweep("halfspaces", sized, max_labels=1, seeds=1)
+    assert (widths, record["exception"]) == ([32], None)
+
+
 def test_a_problem_object_promises_its_own_independence():
     (record,) = sweep(problems.Halfspaces(4, 0.2, 0.5), learners.Perceptron(), epsilon=0.1, seeds=1)
     assert (record["independence"], record["true_independence"]) == (0.5, 0.5)

@@ -133,7 +133,7 @@ def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes"
         ax.plot([], [], "o", color="black", markerfacecolor="white", label="cut short by a budget")
 
     ax.set_title(_title(rows), fontsize="medium")
-    _scale(ax, sorted({row["x"] for row in rows}), [row[f"{measure}_q10"] for row in rows], against)
+    _scale(ax, sorted({row["x"] for row in rows}), against)
     return finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
 
 
@@ -158,22 +158,24 @@ def _draw_line(ax: "Axes", points: Sequence[Record], measure: str, style: dict[s
             ax.plot(point["x"], height, style["marker"], color=style["color"], mfc="white")
 
 
-def _scale(ax: "Axes", x: Sequence[float], heights: Sequence[float], against: str) -> None:
-    """Use logarithmic axes where the values allow, and label them with plain numbers."""
+def _scale(ax: "Axes", x: Sequence[float], against: str) -> None:
+    """Use logarithmic axes where the values call for them, and label them with plain numbers."""
     ticker = require("matplotlib.ticker", "plot")
     if x[0] > 0:
         ax.set_xscale("log")
         if against != "epsilon" and len(x) <= 8:
             ax.set_xticks(x, [plain(value) for value in x])
             ax.xaxis.set_minor_locator(ticker.NullLocator())
-    if min(heights) > 0:
-        ax.set_yscale("log")
-        low, high = ax.get_ylim()
-        if high < 1e6:
-            steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
-            ax.yaxis.set_major_locator(ticker.LogLocator(subs=tuple(steps)))
-            ax.yaxis.set_major_formatter("{x:,g}")
-            ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+    low, high = ax.dataLim.intervaly
+    if low <= 0 or high < 8 * low:
+        ax.set_ylim(0, 1.1 * high or 1)  # from 0, so that what is flat looks flat
+        return
+    ax.set_yscale("log")
+    ax.autoscale(axis="y")
+    if high < 5e5:
+        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+        ax.yaxis.set_major_formatter("{x:,g}")
+        ax.yaxis.set_minor_formatter(ticker.NullFormatter())
 
 
 def _title(rows: Sequence[Record]) -> str:
@@ -184,11 +186,11 @@ def _title(rows: Sequence[Record]) -> str:
         if value is not None and all(row[name] == value for row in rows)
     }
     terms = [
-        plain(value) if name == "problem" else f"{name} {plain(value)}"
+        plain(value) if name == "problem" else f"{name}\N{NO-BREAK SPACE}{plain(value)}"
         for name, value in shared.items()
         if name != "learner" and (name == "epsilon" or name not in COMMON)
     ]
-    return fill(_as_text(", ".join(terms)), 64)
+    return fill(_as_text(", ".join(terms)), 68, break_on_hyphens=False)
 
 
 def _reasons(rows: Sequence[Record]) -> set[str]:
@@ -220,5 +222,15 @@ def _axes(ax: "Axes | None") -> "Axes":
 def finished(ax: "Axes", across: str, up: str) -> "Axes":
     ax.set(xlabel=across, ylabel=up)
     ax.grid(alpha=0.25)
-    ax.legend(fontsize="small")
+    # Beneath the axes it hides nothing, but only a layout engine leaves room for it there.
+    if ax.get_figure().get_layout_engine() is None:  # type: ignore[union-attr]
+        ax.legend(fontsize="small")
+    else:
+        ax.legend(
+            fontsize="small",
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.16),
+            ncols=2,
+            frameon=False,
+        )
     return ax

@@ -173,7 +173,7 @@ def _outcome(cells: Mapping[str, str]) -> Record:
 
 def _cell(value: Any) -> str:
     if not isinstance(value, str):
-        return "" if value is None else repr(value)
+        return "" if value is None else str(value)
     # A record stays on one line, and its text stays text in a spreadsheet.
     text = " ".join(value.encode(errors="backslashreplace").decode().split())
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -103,7 +103,8 @@ def grid(
 
 def options_of(scenario: Scenario, method: Method) -> dict[str, Option]:
     """Return all the options that apply to this method on this problem."""
-    options = {**scenario.options, **method.options, **COMMON}
+    # A learner that names one of the problem's options gets the problem's value.
+    options = {**scenario.options, **method.options, **scenario.options, **COMMON}
     if method.model is None:
         del options["skip_ahead"]
     if not scenario.takes_independence:

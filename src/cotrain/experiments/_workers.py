@@ -5,11 +5,9 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 from warnings import catch_warnings, filterwarnings
-
-from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from cotrain import kernels
 from cotrain._checks import require
@@ -27,6 +25,8 @@ class Run(NamedTuple):
 
 
 def on_this_machine(runs: Sequence[Run], jobs: int) -> Generator[tuple[str, Record], None, None]:
+    from joblib import Parallel, delayed
+
     # A batch would hold back the records of its first runs, and a memory map is read-only.
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     outcomes = parallel(delayed(_outcome)(*run, kernels.active()) for run in runs)
@@ -89,5 +89,8 @@ def _failure(error: Exception) -> Record:
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    import_module("scipy.linalg")  # it has a BLAS of its own, which is found only once loaded
     return ThreadpoolController()

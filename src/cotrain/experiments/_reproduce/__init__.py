@@ -21,8 +21,9 @@ Dependence via Stream-Based Active Learning* (2024), and Chen, *On the Splitting
 Disjunctions* (2014).
 
 {records} holds the {n_runs:,} simulated runs. Counts are medians of {n_seeds} seeds unless stated,
-and bands run from the 10% to the 90% quantile. A power is the slope of a line fitted to the
-logarithms. The papers hide their constants, so each claim is put to the test written beside it.
+and bands run from the 10% to the 90% quantile; around a share, they are 95% intervals. A power is
+the slope of a line fitted to the logarithms. The papers hide their constants, so each claim is put
+to the test written beside it.
 """
 
 

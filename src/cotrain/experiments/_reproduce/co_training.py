@@ -39,11 +39,13 @@ def labels_against_epsilon(lab: Lab) -> Section:
         for records, ax in zip((wide, intervals, thresholds), axes, strict=True):
             plot_labels(records, ax)
 
-    def grows(claim: str, records: Sequence[Record], learner: str, *powers: float) -> Finding:
-        return growth(claim, where(records, learner=learner), "1/epsilon", *powers)
+    def grows(claim: str, records: Sequence[Record], learner: str, power: float) -> Finding:
+        return growth(claim, where(records, learner=learner), "1/epsilon", power)
 
     findings = [
-        grows("Passive learning is linear in 1/epsilon", bare, "passive", 1.25, 0.75),
+        growth(
+            "Passive learning is linear", where(bare, learner="passive"), "1/epsilon", 1.25, 0.75
+        ),
         grows("Corollary 3.3: with a margin, the perceptron is flat", wide, "perceptron", _FLAT),
         grows("Theorem 4.1: Co-Halving is logarithmic", thresholds, "halving", _LOGARITHMIC),
         grows("Theorem 4.2: Algorithm 2 is logarithmic", intervals, "paper", _LOGARITHMIC),
@@ -187,7 +189,7 @@ def _plot_misses(records: Sequence[Record], ax: "Axes", against: str) -> None:
         low, high = zip(*(binomial_interval(n_missed(g), len(g)) for g in groups), strict=True)
         ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
     ax.axhline(records[0]["delta"], color="black", linestyle=":", label="delta")
-    finished(ax, against.replace("_", " "), "Share of runs above epsilon (95% interval)")
+    finished(ax, against.replace("_", " "), "Share of runs above epsilon")
 
 
 EXPERIMENTS: tuple[Callable[[Lab], Section], ...] = (

@@ -24,7 +24,7 @@ def exact_claims(lab: Lab) -> Section:
     with lab.figure("splitting-edges") as (ax,):
         ax.semilogy(sizes, [float(rho) for rho in true], **line_style(0, "computed"))
         ax.semilogy(sizes, [float(c.rho) for c in claims], **line_style(1, "Theorem 1's bound"))
-        finished(ax, "Variables", "Share of Theorem 1's edges that a point splits")
+        finished(ax, "Variables", "Share of the edges that a point splits")
 
     # A hypothesis is a set of variables, as bits. The low two are the positive ones.
     table, sets = splitting.two_sided_disjunctions(4, 2), range(16)
