@@ -1,9 +1,9 @@
 """One short interval: the paper's counter-example to Algorithm 7."""
 
 from cotrain import learners, problems
-from cotrain._hypothesis import Hypothesis
 from cotrain.algorithms._contention import ContentionSampling
 from cotrain.experiments._scenario import Method, Option, Scenario, Trial, reduction
+from cotrain.experiments._scenarios import intervals
 
 POOL_SIZE = 200_000
 
@@ -14,12 +14,6 @@ def _contention(learner: learners.Intervals, trial: Trial) -> ContentionSampling
     return ContentionSampling.from_theorem(
         learner, vc_dimension=2, expansion=trial["independence"], max_draws=pool_size, **terms
     )
-
-
-def _view_error(problem: problems.Intervals, hypothesis: Hypothesis) -> float | None:
-    if hypothesis.edges is None:
-        return None
-    return problem._cut(hypothesis.edges, problem.target.ravel())[1].error
 
 
 SCENARIO = Scenario(
@@ -43,6 +37,6 @@ SCENARIO = Scenario(
         ),
     },
     passive=lambda trial: learners.Intervals(),
-    view_error=_view_error,
+    view_error=intervals.SCENARIO.view_error,
     defaults={"epsilon": 1e-4},
 )
