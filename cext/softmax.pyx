@@ -4,61 +4,25 @@ The contract of each function is in its twin, `cotrain.kernels._python.softmax`.
 """
 
 cimport numpy as cnp
-from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, exp, fabs, sqrt
+from libc.math cimport INFINITY, NAN, exp
 from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport qsort
 
 from arrays cimport (
-    CSR_DOUBLE, DENSE_DOUBLE, DENSE_FLOAT, Rows,
-    csr_entry, csr_span, new_vector, readable, unpack_rows, writable,
+    CSR_DOUBLE, Rows, csr_entry, csr_span, new_vector, readable, unpack_rows, writable,
+)
+from scaled_rows cimport (
+    View, Weights, load, multiply, multiply_row, score, stored_length, unpack_view,
 )
 from streams cimport scramble, unit
 
 cnp.import_array()
 
-cdef double AGREEMENT = 1e6
-cdef double SMALLEST_SQUARE = 1e-280
-
-
-cdef struct Entry:
-    Py_ssize_t column
-    double value
-
-
-cdef struct View:
-    Rows rows
-    double slack
-    double bias
-    Entry* entries      # the row that was loaded last
-    Py_ssize_t n_entries
+cdef double AGREEMENT = 0.4
+cdef double SURE = 3
 
 
 cdef inline double* doubles(cnp.ndarray array) noexcept:
     return <double*>cnp.PyArray_DATA(array)
-
-
-cdef inline bint is_dense(const Rows* rows) noexcept nogil:
-    return rows.layout == DENSE_DOUBLE or rows.layout == DENSE_FLOAT
-
-
-cdef inline Py_ssize_t stored_length(const Rows* rows, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t first, stop
-    if is_dense(rows):
-        return rows.n_features
-    return stop - first if csr_span(rows, i, &first, &stop) else 0
-
-
-cdef object unpack_view(object source, View* view):
-    # Returns the owner of `view.entries`, which the caller holds for as long as it uses the view.
-    cdef Py_ssize_t i, longest = 0
-    rows, view.slack, view.bias = source
-    unpack_rows(rows, &view.rows)
-    for i in range(view.rows.n_rows):
-        longest = max(longest, stored_length(&view.rows, i))
-    cdef cnp.ndarray owner = new_vector(2 * (longest + 1), cnp.NPY_FLOAT64)
-    view.entries = <Entry*>cnp.PyArray_DATA(owner)
-    return owner
 
 
 cdef object unpack_pair(object source1, object source2, View* first, View* second):
@@ -73,139 +37,6 @@ cdef Py_ssize_t count_classes(object matrix) except -1:
     if cnp.PyArray_NDIM(checked) != 2 or cnp.PyArray_DIM(checked, 1) < 2:
         raise ValueError("a kernel was given a matrix without a column for each class")
     return cnp.PyArray_DIM(checked, 1)
-
-
-# Loading a row.
-
-cdef int by_column(const void* left, const void* right) noexcept nogil:
-    cdef const Entry* a = <const Entry*>left
-    cdef const Entry* b = <const Entry*>right
-    if a.column != b.column:
-        return 1 if a.column > b.column else -1
-    return (a.value > b.value) - (a.value < b.value)
-
-
-cdef Py_ssize_t sort_and_merge(Entry* entries, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t k, last = 0
-    qsort(entries, n, sizeof(Entry), by_column)
-    for k in range(1, n):
-        if entries[k].column == entries[last].column:
-            entries[last].value += entries[k].value
-        else:
-            last += 1
-            entries[last] = entries[k]
-    return last + 1
-
-
-cdef inline Py_ssize_t read_dense(const Rows* rows, Py_ssize_t i, Entry* entries) noexcept nogil:
-    cdef const char* row = rows.data + i * rows.stride
-    cdef bint wide = rows.layout == DENSE_DOUBLE
-    cdef Py_ssize_t j, n = 0
-    cdef double value
-    for j in range(rows.n_features):
-        value = (<const double*>row)[j] if wide else (<const float*>row)[j]
-        entries[n] = Entry(j, value)
-        n += value != 0
-    return n
-
-
-cdef inline Py_ssize_t read_sparse(const Rows* rows, Py_ssize_t i, Entry* entries) noexcept nogil:
-    # -1 for a row that is out of range.
-    cdef bint wide = rows.layout == CSR_DOUBLE, in_order = True
-    cdef Py_ssize_t k, first, stop, column, previous = -1, n = 0
-    cdef double value
-    if not csr_span(rows, i, &first, &stop):
-        return -1
-    for k in range(first, stop):
-        column = csr_entry(rows, rows.indices, k)
-        value = (<const double*>rows.data)[k] if wide else (<const float*>rows.data)[k]
-        if <size_t>column >= <size_t>rows.n_features or value != value:
-            return -1
-        in_order &= column > previous
-        previous = column
-        entries[n] = Entry(column, value)
-        n += value != 0
-    return n if in_order or n == 0 else sort_and_merge(entries, n)
-
-
-cdef inline double sum_squares(const Entry* entries, Py_ssize_t n) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t k
-    for k in range(n):
-        total += entries[k].value * entries[k].value
-    return total
-
-
-cdef double rescale(Entry* entries, Py_ssize_t n) noexcept nogil:
-    # The squared length, after the largest value is brought to 1.
-    cdef double largest = 0
-    cdef Py_ssize_t k
-    for k in range(n):
-        largest = max(largest, fabs(entries[k].value))
-    if largest == 0:
-        return 1
-    for k in range(n):
-        entries[k].value /= largest
-    return sum_squares(entries, n)
-
-
-cdef bint load(View* view, Py_ssize_t i) noexcept nogil:
-    # False for a row that cannot be used.
-    cdef Entry* entries = view.entries
-    cdef Py_ssize_t k, n
-    if is_dense(&view.rows):
-        n = read_dense(&view.rows, i, entries)
-    else:
-        n = read_sparse(&view.rows, i, entries)
-    cdef double square = sum_squares(entries, n) + view.slack
-    if square < SMALLEST_SQUARE or square > DBL_MAX:
-        square = rescale(entries, n)
-    if n < 0 or square != square:
-        return False
-    cdef double scale = 1 / sqrt(square)
-    for k in range(n):
-        entries[k].value *= scale
-    entries[n] = Entry(view.rows.n_features, view.bias)
-    view.n_entries = n + 1
-    return True
-
-
-# Scores.
-
-cdef inline void score_block(
-    const Entry* entries, Py_ssize_t n, const double* weights, Py_ssize_t n_classes,
-    double* z, int width,
-) noexcept nogil:
-    # `width` is a constant at each call, so the sums stay in registers.
-    cdef double sums[8]
-    cdef const double* row
-    cdef Py_ssize_t k
-    cdef int c
-    for c in range(width):
-        sums[c] = 0
-    for k in range(n):
-        row = weights + entries[k].column * n_classes
-        for c in range(width):
-            sums[c] += entries[k].value * row[c]
-    for c in range(width):
-        z[c] = sums[c]
-
-
-cdef void score(
-    const Entry* entries, Py_ssize_t n, const double* weights, Py_ssize_t n_classes, double* z
-) noexcept nogil:
-    cdef Py_ssize_t c = 0
-    while c + 8 <= n_classes:
-        score_block(entries, n, weights + c, n_classes, z + c, 8)
-        c += 8
-    if n_classes & 4:
-        score_block(entries, n, weights + c, n_classes, z + c, 4)
-        c += 4
-    if n_classes & 2:
-        score_block(entries, n, weights + c, n_classes, z + c, 2)
-        c += 2
-    if n_classes & 1:
-        score_block(entries, n, weights + c, n_classes, z + c, 1)
 
 
 cdef inline Py_ssize_t argmax(const double* z, Py_ssize_t n_classes) noexcept nogil:
@@ -229,18 +60,31 @@ def scores(source, weights):
     cdef View view
     cdef Py_ssize_t i, c, n_classes = count_classes(weights)
     _owner = unpack_view(source, &view)
-    cdef const double* w = <const double*>readable(
-        weights, cnp.NPY_FLOAT64, (view.rows.n_features + 1) * n_classes
-    )
+    cdef Weights w = Weights(NULL, view.rows.n_features, n_classes)
+    w.data = <const double*>readable(weights, cnp.NPY_FLOAT64, (w.n_features + 1) * n_classes)
     result = new_vector(view.rows.n_rows * n_classes, cnp.NPY_FLOAT64)
     cdef double* out = doubles(result)
     with nogil:
         for i in range(view.rows.n_rows):
-            if load(&view, i):
-                score(view.entries, view.n_entries, w, n_classes, out + i * n_classes)
-            else:
+            if not score(&view, i, w, out + i * n_classes):
                 for c in range(n_classes):
                     out[i * n_classes + c] = NAN
+    return result.reshape(-1, n_classes)
+
+
+def products(source, weights):
+    cdef Rows rows
+    cdef Py_ssize_t i = 0, n_classes = count_classes(weights)
+    unpack_rows(source, &rows)
+    cdef Weights w = Weights(NULL, rows.n_features, n_classes)
+    w.data = <const double*>readable(weights, cnp.NPY_FLOAT64, w.n_features * n_classes)
+    result = new_vector(rows.n_rows * n_classes, cnp.NPY_FLOAT64)
+    cdef double* out = doubles(result)
+    with nogil:
+        while i < rows.n_rows and multiply_row(&rows, i, w, out + i * n_classes) >= 0:
+            i += 1
+    if i < rows.n_rows:
+        raise ValueError("a kernel was given a row that holds NaN or is out of order")
     return result.reshape(-1, n_classes)
 
 
@@ -255,10 +99,11 @@ def to_probabilities(matrix):
 cdef inline Py_ssize_t append(
     const View* view, Py_ssize_t offset, double* data, int64_t* indices
 ) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(view.n_entries):
-        data[k], indices[k] = view.entries[k].value, offset + view.entries[k].column
-    return view.n_entries
+    cdef Py_ssize_t k, n = view.n_entries
+    for k in range(n):
+        data[k], indices[k] = view.values[k] * view.scale, offset + view.columns[k]
+    data[n], indices[n] = view.bias, offset + view.rows.n_features
+    return n + 1
 
 
 def join(source1, source2, picks):
@@ -332,21 +177,21 @@ def scan(source1, source2, weights, recent, uint64_t key, uint64_t n_seen, pace)
     if memory == 0:
         raise ValueError("a kernel was given no room for recent scores")
     cdef double* ring = <double*>writable(recent, cnp.NPY_FLOAT64, memory)
-    cdef const double* w1 = <const double*>readable(
-        weights, cnp.NPY_FLOAT64, (first.rows.n_features + second.rows.n_features + 2) * n_classes
+    cdef Weights w1 = Weights(NULL, first.rows.n_features, n_classes)
+    cdef Weights w2 = Weights(NULL, second.rows.n_features, n_classes)
+    w1.data = <const double*>readable(
+        weights, cnp.NPY_FLOAT64, (w1.n_features + w2.n_features + 2) * n_classes
     )
-    cdef const double* w2 = w1 + (first.rows.n_features + 1) * n_classes
+    w2.data = w1.data + (w1.n_features + 1) * n_classes
     room = new_vector(2 * n_classes, cnp.NPY_FLOAT64)
     cdef double* z1 = doubles(room)
     cdef double* z2 = z1 + n_classes
     with nogil:
         while n_rows < first.rows.n_rows and not asked:
-            if not (load(&first, n_rows) and load(&second, n_rows)):
+            if not (score(&first, n_rows, w1, z1) and score(&second, n_rows, w2, z2)):
                 break
-            score(first.entries, first.n_entries, w1, n_classes, z1)
-            score(second.entries, second.n_entries, w2, n_classes, z2)
             agreed = argmax(z1, n_classes) == argmax(z2, n_classes)
-            certainty = margin(z1, z2, n_classes) + AGREEMENT * agreed
+            certainty = min(margin(z1, z2, n_classes) + AGREEMENT * agreed, SURE)
             asked = (
                 rank(ring, min(n_seen, memory), certainty, coin(key, n_seen))
                 < labels_left / max(1.0, rows_left - n_rows)
@@ -361,6 +206,7 @@ def scan(source1, source2, weights, recent, uint64_t key, uint64_t n_seen, pace)
 
 cdef struct Head:
     double* weights
+    Py_ssize_t n_features
     Py_ssize_t n_classes
     double cost
     double* z           # each of these three has room for a number per class
@@ -368,12 +214,17 @@ cdef struct Head:
     double* change
 
 
-cdef void step(Head* head, const Entry* x, Py_ssize_t n, int64_t y, double* dual) noexcept nogil:
+cdef void step(
+    Head* head, const double* values, const int64_t* columns, Py_ssize_t n, int64_t y, double* dual
+) noexcept nogil:
     cdef Py_ssize_t k, c, _, n_classes = head.n_classes
-    cdef double square = sum_squares(x, n), damping = 1 + head.cost * square / 2
+    cdef Weights weights = Weights(head.weights, head.n_features, n_classes)
+    cdef double square = multiply(values, columns, n, weights, head.z)
+    cdef double damping = 1 + head.cost * square / 2
     cdef double* change = head.change
     cdef double* row
-    score(x, n, head.weights, n_classes, head.z)
+    if square != square:
+        return
     for c in range(n_classes):
         change[c] = 0
     for _ in range(3):
@@ -385,9 +236,9 @@ cdef void step(Head* head, const Entry* x, Py_ssize_t n, int64_t y, double* dual
     for c in range(n_classes):
         dual[c] += change[c]
     for k in range(n):
-        row = head.weights + x[k].column * n_classes
+        row = head.weights + columns[k] * n_classes
         for c in range(n_classes):
-            row[c] += x[k].value * change[c]
+            row[c] += values[k] * change[c]
 
 
 def ascend(source, labels, order, weights, duals, double cost, Py_ssize_t first_column):
@@ -408,15 +259,16 @@ def ascend(source, labels, order, weights, duals, double cost, Py_ssize_t first_
             raise ValueError("a kernel was asked for a row that is not there")
         longest = max(longest, stop - first)
     room = new_vector(3 * n_classes + 2 * (longest + 1), cnp.NPY_FLOAT64)
-    head.n_classes, head.cost, head.z = n_classes, cost, doubles(room)
+    head.n_features, head.n_classes, head.cost, head.z = width, n_classes, cost, doubles(room)
     head.p, head.change = head.z + n_classes, head.z + 2 * n_classes
-    cdef Entry* x = <Entry*>(head.z + 3 * n_classes)
+    cdef double* values = head.z + 3 * n_classes
+    cdef int64_t* columns = <int64_t*>(values + longest + 1)
     with nogil:
         for t in range(n_steps):
             i, n = visits[t], 0
             csr_span(&rows, i, &first, &stop)
             for k in range(first, stop):
                 column = <size_t>csr_entry(&rows, rows.indices, k) - <size_t>first_column
-                x[n] = Entry(column, (<const double*>rows.data)[k])
+                columns[n], values[n] = column, (<const double*>rows.data)[k]
                 n += column < width
-            step(&head, x, n, y[i], a + i * n_classes)
+            step(&head, values, columns, n, y[i], a + i * n_classes)

@@ -46,6 +46,15 @@ def test_a_stream_shorter_than_the_budget_is_labelled_whole_and_no_further():
     assert (result.n_labels, result.n_draws, result.stop_reason) == (40, 40, "draw_budget")
 
 
+def test_a_refused_row_counts_towards_the_streams_length():
+    model, spoilt = new(500, stream_length=40), X1.copy()
+    spoilt[7] = np.nan
+    with pytest.raises(BadRowError, match="row 7"):
+        model.learn(spoilt, X2, Y)
+    result = model.learn(spoilt, X2, Y, start=8)
+    assert (result.n_draws, result.stop_reason) == (39, "draw_budget")
+
+
 @pytest.mark.parametrize("order", [slice(None), np.argsort(Y)], ids=["shuffled", "sorted"])
 def test_the_budget_is_spread_over_the_stream(order):
     model = new(100)
@@ -230,8 +239,7 @@ def test_the_sample_is_uniform_over_the_stream_and_of_the_size_asked_for():
     for start in range(0, 20_000, 100):
         view = View.of(as_rows(ids[start : start + 100], "X"))
         sample.offer(view, view, 100)
-    (rows,) = sample.pieces()
-    kept = rows.indices[::4]
+    kept = sample.rows().indices[::4]
     assert len(set(kept)) == 500
     assert stats.kstest(kept / 20_000, "uniform").pvalue > 0.01
 
@@ -245,7 +253,7 @@ def test_memory_does_not_grow_with_the_stream():
             model.learn(*chunk)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
+    assert peaks[1] < 2 * peaks[0]  # the sample swings between one and two times its size
 
 
 @pytest.mark.parametrize(

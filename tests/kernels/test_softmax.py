@@ -36,6 +36,21 @@ def test_scores_are_products_with_the_scaled_rows(data, rng, n_rows, width, n_cl
     np.testing.assert_allclose(scores(rows, weights, slack), expected, atol=1e-12)
 
 
+@given(st.data(), generators, lengths, widths, class_counts)
+def test_products_are_those_of_the_rows_as_they_are(data, rng, n_rows, width, n_classes):
+    rows = data.draw(layouts(half_empty(rng, n_rows, width)))
+    weights = rng.normal(size=(width, n_classes))
+    result = assert_builds_agree("softmax", lambda kernel: kernel.products(rows, weights))
+    np.testing.assert_allclose(result, as_dense(rows) @ weights, atol=1e-12)
+
+
+@given(generators, st.sampled_from([2, 15, 16, 17, 128, 129, 300]))
+def test_the_order_of_a_rows_entries_changes_no_bit(rng, n_entries):
+    columns, values = rng.permutation(400)[:n_entries], rng.normal(size=n_entries)
+    row, weights = Csr(values, columns, np.array([0, n_entries]), 400), rng.normal(size=(401, 3))
+    assert (scores(row, weights) == scores(as_dense(row), weights)).all()
+
+
 def test_unsorted_repeated_and_zero_entries_score_as_the_dense_row():
     weights = np.random.default_rng(0).normal(size=(6, 3))
     messy = Csr(np.array([3, 0.5, 0, 1.5, -7]), np.array([4, 1, 2, 1, 0]), np.array([0, 5]), 5)
@@ -115,7 +130,7 @@ def test_every_build_stops_the_scan_at_the_same_row(data, rng, n_rows, width, n_
 @pytest.mark.parametrize("build", kernels.available())
 def test_the_scan_passes_confident_rows_and_stops_at_a_disagreement(build):
     X1, X2 = np.ones((6, 1)), np.array([[1.0], [1], [1], [-1], [1], [1]])
-    weights, recent = np.array([[-2.0, 2], [0, 0], [-1, 1], [0, 0]]), np.full(64, 3.0)
+    weights, recent = np.array([[-2.0, 2], [0, 0], [-1, 1], [0, 0]]), np.full(64, 2.5)
     with kernels.use(build):
         scan = _dispatch.build.softmax.scan
         outcome = scan((X1, 0.0, 0.2), (X2, 0.0, 0.2), weights, recent, 0, 64, (10, 100))
@@ -156,6 +171,8 @@ TWO, SQUARE = np.arange(2), np.zeros((2, 2))
     [
         lambda k: k.scores(VIEW, SQUARE),
         lambda k: k.scores(VIEW, np.zeros(3)),
+        lambda k: k.products(ROWS, np.zeros((3, 2))),
+        lambda k: k.products(Csr(np.ones(2), TWO + 1, 2 * TWO, 2), SQUARE),
         lambda k: k.join(VIEW, VIEW, np.array([2])),
         lambda k: k.join(VIEW, (np.ones((1, 2)), 0.0, 0.2), TWO),
         lambda k: k.scan(VIEW, VIEW, np.zeros((6, 2)), np.zeros(0), 0, 0, (1, 1)),

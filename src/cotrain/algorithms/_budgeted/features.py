@@ -1,11 +1,12 @@
 """Rows as this learner sees them: each view scaled, and followed by a constant feature."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cotrain._rows import BadRowError, Csr, Rows, as_floats, flaw
+from cotrain._rows import BadRowError, Csr, Rows, as_floats, as_rows, flaw
 from cotrain._types import Floats, Integers
+from cotrain._views import window_length
 from cotrain.kernels import _dispatch
 
 #: The constant feature. It is small since a few labels say little of how common each class is.
@@ -49,6 +50,15 @@ def score(view1: View | None, view2: View | None, weights: Floats) -> Floats:
     if (bad := np.isnan(total[:, 0])).any():
         raise refusal(view1, view2, int(bad.argmax()))
     return total
+
+
+def product(rows: Any, weights: Floats) -> Floats:
+    """Multiply an array or a SciPy CSR matrix by weights. BLAS would add in an order of its own."""
+    rows, weights = as_floats(as_rows(rows, "rows")), np.ascontiguousarray(weights)
+    # In windows, so that Ctrl-C is noticed however many classes there are.
+    length = 1 + 16 * window_length(rows) // weights.shape[1]
+    windows = (rows[start : start + length] for start in range(0, max(1, len(rows)), length))
+    return np.concatenate([_dispatch.build.softmax.products(part, weights) for part in windows])
 
 
 def refusal(view1: View | None, view2: View | None, index: int) -> BadRowError:

@@ -1,9 +1,11 @@
 """What the budgeted learner knows. It sees joined rows and class numbers, and no stream."""
 
+from typing import cast
+
 import numpy as np
 
 from cotrain._plain import stored
-from cotrain._rows import Csr
+from cotrain._rows import Csr, stack
 from cotrain._types import Floats, Integers
 from cotrain.algorithms._budgeted import features
 from cotrain.algorithms._budgeted.features import View
@@ -69,13 +71,15 @@ class Learner:
         self.scout, self.labelled.labels[number] = scout, label
         self.n_classes_seen = len(np.unique(labels))
 
-    def refresh(self, unlabeled: list[Csr], n_rounds: int) -> None:
+    def refresh(self, unlabeled: Csr | None, n_rounds: int) -> None:
         """Fit the predictors afresh. With one class, or nothing to guess, there is no co-EM."""
         if len(self.labelled):
             rows, labels = self.labelled.rows, self.labelled.labels
-            n_rounds = n_rounds if unlabeled and self.n_classes_seen >= 2 else 0
-            rng = self._fresh_rng()
-            self.predictors = refresh(rows, labels, unlabeled, self._shape, n_rounds, rng)
+            if unlabeled is None or self.n_classes_seen < 2:
+                n_rounds = 0
+            else:
+                rows = cast(Csr, stack([rows, unlabeled]))
+            self.predictors = refresh(rows, labels, self._shape, n_rounds, self._fresh_rng())
 
     def scores(self, view1: View | None, view2: View | None) -> Floats:
         """Score each class, by the regression that was fitted to just these views."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cotrain._plain import stored
 from cotrain._rows import Csr, stack
-from cotrain._types import Array, Floats, Integers
+from cotrain._types import Array, Booleans, Floats, Integers
 from cotrain.algorithms._budgeted import features
 from cotrain.algorithms._budgeted.features import View
 from cotrain.kernels import _dispatch
@@ -77,29 +77,31 @@ class RowSample:
         tickets = _dispatch.build.softmax.coins(self._key, self._n_offered, n_rows)
         (picks,) = (tickets < self._cutoff).nonzero()
         if len(picks) > self.capacity:
-            picks = picks[self._winners(tickets[picks])]
+            picks = picks[_lowest(tickets[picks], self.capacity)]
         if len(picks):
             self._pieces.append((features.join(view1, view2, picks), tickets[picks]))
             self._n_held += len(picks)
         self._n_offered += n_rows
         # Dropping the losers copies the whole sample, so it waits until there are many.
-        if self._n_held > 1.5 * self.capacity:
+        if self._n_held > 2 * self.capacity:
             self._prune()
 
-    def pieces(self) -> list[Csr]:
-        """Return the sample, in the order of the stream."""
-        if self._pieces:
-            self._prune()
-        return [rows for rows, _ in self._pieces]
+    def rows(self, at_most: int | None = None) -> Csr | None:
+        """Return the sample, or a smaller one, in the order of the stream. None if it is empty."""
+        if not self._pieces:
+            return None
+        self._prune()
+        ((rows, tickets),) = self._pieces
+        return rows if at_most is None else _take(rows, _lowest(tickets, at_most))
 
-    def _winners(self, tickets: Floats) -> Integers:
-        return np.sort(np.argsort(tickets, kind="stable")[: self.capacity])
+    def widths(self) -> set[int]:
+        return {rows.n_features for rows, _ in self._pieces}
 
     def _prune(self) -> None:
         rows = cast(Csr, stack([rows for rows, _ in self._pieces]))
         tickets = np.concatenate([tickets for _, tickets in self._pieces])
         if len(tickets) > self.capacity:
-            winners = self._winners(tickets)
+            winners = _lowest(tickets, self.capacity)
             rows, tickets = _take(rows, winners), tickets[winners]
             self._cutoff = float(tickets.max())
         self._pieces, self._n_held = [(rows, tickets)], len(tickets)
@@ -122,10 +124,13 @@ def write_at(array: Array, start: int, values: Array) -> Array:
     return array
 
 
-def _take(rows: Csr, picks: Integers) -> Csr:
-    kept = np.zeros(len(rows), bool)
-    kept[picks] = True
+def _lowest(tickets: Floats, n: int) -> Booleans:
+    """Mark the n lowest tickets."""
+    return tickets <= np.partition(tickets, n - 1)[n - 1] if n < len(tickets) else tickets < 1
+
+
+def _take(rows: Csr, kept: Booleans) -> Csr:
     lengths = np.diff(rows.indptr)
     entries = np.repeat(kept, lengths)
-    indptr = np.concatenate([[0], lengths[picks].cumsum()])
+    indptr = np.concatenate([[0], lengths[kept].cumsum()])
     return Csr(rows.data[entries], rows.indices[entries], indptr, rows.n_features)

@@ -30,6 +30,7 @@ _COLD_START = 3  # asking until a second class turns up would drain the budget o
 _RECENT = 64
 _FIRST_REFRESH = 8
 _QUICK_ROUNDS, _FULL_ROUNDS = 2, 8
+_QUICK_ROWS = 2_000
 
 
 @stored("BudgetedCoTraining")
@@ -156,7 +157,7 @@ class BudgetedCoTraining(Model):
     def refresh(self) -> None:
         """Learn all that the rows so far can teach. The stream goes on, with the same questions."""
         with self._lock:
-            self._refresh(_FULL_ROUNDS)
+            self._refresh()
 
     def finish(self, *, keep_unlabeled: bool = True) -> Result:
         """End the stream here, and refresh. Open questions can still be answered.
@@ -169,7 +170,7 @@ class BudgetedCoTraining(Model):
         """
         keep_unlabeled = as_flag("keep_unlabeled", keep_unlabeled)
         with self._lock:
-            self._refresh(_FULL_ROUNDS)
+            self._refresh()
             if not keep_unlabeled:
                 self._sample = RowSample(0, 0)
             self._verdict, self._phase = "draw_budget", "settled"
@@ -197,7 +198,9 @@ class BudgetedCoTraining(Model):
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
         labels_left = self._budget - len(self._history) - len(self._pending)
-        n_questions, n_rows, valid_for = self._pacer.plan(self._budget, self._position)
+        n_questions, n_rows, valid_for = self._pacer.plan(self._budget, self._n_draws)
+        # A refused row does not move the pace, but it does use up a place in the stream.
+        valid_for = min(valid_for, self._pacer.rows_left(self._position))
         cold = self._started.n_classes_seen < 2 and self._n_known + len(self._pending) < _COLD_START
         pace = (0.0 if labels_left <= 0 else math.inf if cold else n_questions), n_rows
         view1, view2 = View.of(rows1[:valid_for]), View.of(rows2[:valid_for])
@@ -261,18 +264,19 @@ class BudgetedCoTraining(Model):
         """
         done = self._stop_reason() is not None
         if done and (self._phase == "running" or (self._phase == "late" and not self._pending)):
-            self._refresh(_FULL_ROUNDS)
+            self._refresh()
             self._phase = "settled"
         elif self._n_known >= self._refresh_at:
-            self._refresh(_FULL_ROUNDS if done else _QUICK_ROUNDS)
+            self._refresh(quick=not done)
 
     def _unsettle(self) -> None:
         if self._phase == "settled":
             self._phase = "late"
 
-    def _refresh(self, n_rounds: int) -> None:
+    def _refresh(self, *, quick: bool = False) -> None:
         if self._learner is not None:
-            self._learner.refresh(self._sample.pieces(), n_rounds)
+            unlabeled = self._sample.rows(_QUICK_ROWS if quick else None)
+            self._learner.refresh(unlabeled, _QUICK_ROUNDS if quick else _FULL_ROUNDS)
         self._refresh_at = max(_FIRST_REFRESH, 1 << self._n_known.bit_length())
 
     def _checked_windows(self, X1: Matrix, X2: Matrix) -> Iterable[tuple[View, View]]:
@@ -300,10 +304,10 @@ class BudgetedCoTraining(Model):
     def _restore(self) -> None:
         super()._restore()
         widths = [columns.width for columns in self._columns or ()]
-        rows = [row for row, _ in self._asked.values()] + self._sample.pieces()
+        row_widths = self._sample.widths() | {row.n_features for row, _ in self._asked.values()}
         if not (
             (self._learner.fits(widths, len(self._classes)) if self._learner else not widths)
-            and all(row.n_features == sum(widths) + 2 for row in rows)
+            and row_widths <= {sum(widths) + 2}
             and self._asked.keys() == self._pending.keys()
             and all(
                 0 <= place < len(self._history) and 0 <= number < self._n_known

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cotrain._types import Floats
-from cotrain.algorithms._budgeted.features import BIAS
+from cotrain.algorithms._budgeted.features import BIAS, product
 
 #: The typical length of a row's proposed features, beside the 1 of its own columns.
 LENGTH = 0.7
@@ -28,7 +28,7 @@ class Proposer:
     """One view of all rows, as a SciPy CSR matrix whose last column is the constant feature."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix = matrix
+        self.matrix, self._transposed = matrix, matrix.T
         n_rows, width = matrix.shape
         squares = matrix.power(2)
         mean = np.bincount(matrix.indices, matrix.data, width) / n_rows
@@ -40,10 +40,13 @@ class Proposer:
 
     def propose(self, guesses: Floats, seen: Floats) -> Proposal:
         """Point a feature at the centroid of each class. ``seen`` is 0 for one without labels."""
-        guesses = guesses - guesses.mean(axis=0)
-        directions = self._precision * (self.matrix.T @ guesses)
+        # NumPy sums a few long columns many times faster if each is contiguous.
+        guesses = np.array(guesses, order="F")
+        guesses -= guesses.mean(axis=0)
+        directions = self._precision * (self._transposed @ guesses)
+        values = np.asfortranarray(product(self.matrix, directions))
         # A short text is mostly rare words, which would only echo its own guess back to it.
-        values = self.matrix @ directions - self._leverage * guesses
+        values -= self._leverage * guesses
         mean, deviation = values.mean(axis=0), values.std(axis=0)
         scale = seen * (deviation > 1e-8) / np.maximum(deviation, 1e-8)
         values = (values - mean) * scale

@@ -1,18 +1,17 @@
 """Soft co-EM: how the unlabeled rows improve the model.
 
 Each view guesses the classes of all rows, and the other view turns those guesses into one feature
-per class. Guesses only propose features; the real labels decide their weights. Nothing here calls
-BLAS, whose sums differ from one processor to the next.
+per class. Guesses only propose features; the real labels decide their weights.
 """
 
 import math
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from cotrain._rows import Csr, stack
+from cotrain._rows import Csr
 from cotrain._types import Floats, Integers
-from cotrain.algorithms._budgeted.features import BIAS
+from cotrain.algorithms._budgeted.features import BIAS, product
 from cotrain.algorithms._budgeted.proposals import LENGTH, Proposal, Proposer
 from cotrain.algorithms._budgeted.regression import FULL_EPOCHS, Regression
 from cotrain.kernels import _dispatch
@@ -26,19 +25,19 @@ _QUICK_EPOCHS = 4
 
 
 def refresh(
-    labelled: Csr,
+    rows: Csr,
     labels: Integers,
-    unlabeled: list[Csr],
     shape: tuple[int, int, int],
     n_rounds: int,
     rng: np.random.Generator,
 ) -> list[Regression]:
     """Fit new regressions for view 1, for view 2 and for both.
 
-    ``shape`` holds the number of columns of each view, constant included, and of classes.
+    The labelled rows come first. ``shape`` holds the number of columns of each view, constant
+    included, and of classes.
     """
     width1, width2, n_classes = shape
-    matrix, used = _drop_empty_columns(cast(Csr, stack([labelled, *unlabeled])))
+    matrix, used = _drop_empty_columns(rows)
     split = int(used.searchsorted(width1))
     views = matrix[:, :split], matrix[:, split:]
     teacher = _Teacher(labels, n_classes, rng)
@@ -63,14 +62,14 @@ class _Teacher:
     def fit(self, matrix: Any, proposal: Proposal) -> Regression:
         """Fit on the columns and the proposed features, then fold the features into the columns."""
         fit, width = self._fit_extended(matrix, proposal, FULL_EPOCHS), matrix.shape[1]
-        fit.weights = fit.weights[:width] + _product(proposal.directions, fit.weights[width:])
+        fit.weights = fit.weights[:width] + product(proposal.directions, fit.weights[width:])
         return fit
 
     def score(self, matrix: Any, proposal: Proposal) -> Floats:
         """Fit roughly, and score all rows."""
         weights = self._fit_extended(matrix, proposal, _QUICK_EPOCHS).weights
         own, proposed = np.split(weights, [matrix.shape[1]])
-        return cast(Floats, matrix @ own + _product(proposal.values, proposed))
+        return product(matrix, own) + product(proposal.values, proposed)
 
     def cross_validate(self, matrix: Any) -> Integers:
         """Predict the class of each labelled row from the other labels."""
@@ -84,15 +83,13 @@ class _Teacher:
         return predicted
 
     def _fit_extended(self, matrix: Any, proposal: Proposal, n_epochs: int) -> Regression:
-        from scipy import sparse
-
         known, (width, n_proposed) = slice(len(self.labels)), proposal.directions.shape
-        rows = sparse.hstack([matrix[known], sparse.csr_matrix(proposal.values[known])], "csr")
+        rows = _append_columns(_as_csr(matrix)[known].compact(), proposal.values[known])
         start = np.zeros((width + n_proposed, self.n_classes))
         if n_proposed >= self.n_classes:
             np.fill_diagonal(start[width:], _TRUST * math.sqrt(self.n_classes) / LENGTH)
         fit = Regression(start)
-        fit.fit(_as_csr(rows), self.labels, n_epochs, self.rng)
+        fit.fit(rows, self.labels, n_epochs, self.rng)
         return fit
 
 
@@ -137,11 +134,16 @@ def _merge(proposals: list[Proposal], voices: list[float]) -> Proposal:
     )
 
 
-def _product(left: Floats, right: Floats) -> Floats:
-    """Multiply two dense matrices by SciPy's sparse loop, which adds in one fixed order."""
-    n_rows, n = left.shape
-    columns, indptr = np.tile(np.arange(n), n_rows), n * np.arange(n_rows + 1)
-    return cast(Floats, Csr(left.ravel(), columns, indptr, n).to_scipy() @ right)
+def _append_columns(rows: Csr, values: Floats) -> Csr:
+    n_rows, n_new = values.shape
+    ends = np.repeat(rows.indptr[1:], n_new)
+    columns = np.tile(rows.n_features + np.arange(n_new), n_rows)
+    return Csr(
+        np.insert(rows.data, ends, values.ravel()),
+        np.insert(rows.indices.astype(np.int64), ends, columns),
+        rows.indptr + n_new * np.arange(n_rows + 1, dtype=np.int64),
+        rows.n_features + n_new,
+    )
 
 
 def _as_csr(matrix: Any) -> Csr:

@@ -8,7 +8,7 @@ same bits dense or sparse, sorted or not. `weights` has a row per feature and a 
 import math
 import sys
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,16 +18,39 @@ from cotrain.kernels._python.streams import _scramble, _unit
 _View: TypeAlias = tuple[Array | SparseRows, float, float]
 _Entries: TypeAlias = list[tuple[int, float]]
 
-#: Far above any margin, so that every disagreement ranks before every agreement.
-_AGREEMENT = 1e6
+
+class _Row(NamedTuple):
+    entries: _Entries
+    scale: float
+    constant: tuple[int, float]
+
+    def scaled(self) -> _Entries:
+        return [*((column, value * self.scale) for column, value in self.entries), self.constant]
+
+    def score(self, weights: Floats) -> list[float]:
+        column, bias = self.constant
+        pairs = zip(_score(self.entries, weights), weights[column].tolist(), strict=True)
+        return [product * self.scale + bias * intercept for product, intercept in pairs]
+
+
+#: Added to the margin where the views agree, so that close disagreements are asked for first.
+_AGREEMENT = 0.4
+#: Rows this certain all tie. Spare labels then go to random rows, which finds confident mistakes.
+_SURE = 3.0
 _SMALLEST_SQUARE = 1e-280
 
 
 def scores(source: _View, weights: Floats) -> Floats:
     """Score every row for every class. A row that cannot be used scores NaN."""
     n_classes = weights.shape[1]
-    rows = [_score(x, weights) if x else [math.nan] * n_classes for x in _load_all(source)]
+    rows = [x.score(weights) if x else [math.nan] * n_classes for x in _load_all(source)]
     return np.array(rows, dtype=np.float64).reshape(-1, n_classes)
+
+
+def products(source: Array | SparseRows, weights: Floats) -> Floats:
+    """Multiply the rows, as they are, by the weights. Their columns must be in order."""
+    rows = [_score(_read(source, i) or [], weights) for i in range(_length(source))]
+    return np.array(rows, dtype=np.float64).reshape(-1, weights.shape[1])
 
 
 def to_probabilities(matrix: Floats) -> None:
@@ -43,9 +66,10 @@ def join(source1: _View, source2: _View, picks: Integers) -> tuple[Floats, Integ
     indices: list[int] = []
     indptr = [0]
     for i in picks.tolist():
-        x1, x2 = _load(source1, i), _load(source2, i)
-        if not (x1 and x2):
+        row1, row2 = _load(source1, i), _load(source2, i)
+        if not (row1 and row2):
             break
+        x1, x2 = row1.scaled(), row2.scaled()
         data += [value for _, value in x1 + x2]
         indices += [column for column, _ in x1] + [offset + column for column, _ in x2]
         indptr.append(len(data))
@@ -79,10 +103,10 @@ def scan(
     for x1, x2 in zip(_load_all(source1), _load_all(source2), strict=True):
         if asked or not (x1 and x2):
             break
-        z1, z2 = _score(x1, weights1), _score(x2, weights2)
+        z1, z2 = x1.score(weights1), x2.score(weights2)
         agreed = z1.index(max(z1)) == z2.index(max(z2))
         second, best = sorted(a + b for a, b in zip(z1, z2, strict=True))[-2:]
-        certainty = best - second + _AGREEMENT * agreed
+        certainty = min(best - second + _AGREEMENT * agreed, _SURE)
         rank = _rank(recent[:n_seen].tolist(), certainty, _coin(key, n_seen))
         asked = rank < labels_left / max(1.0, rows_left - n_rows)
         recent[n_seen % len(recent)] = certainty
@@ -100,7 +124,7 @@ def ascend(
     cost: float,
     first_column: int,
 ) -> None:
-    """Take a dual coordinate step on each row in ``order``. The rows are used as they are.
+    """Take a dual coordinate step on each row in ``order``. Its columns must be in order.
 
     ``weights`` belongs to the columns from ``first_column`` on; other columns are left out. The
     steps converge to the minimum of ``cost`` times the log loss plus half the squared distance
@@ -164,13 +188,11 @@ def _sum_squares(x: _Entries) -> float:
     return total
 
 
-def _load_all(source: _View) -> Iterator[_Entries | None]:
-    rows = source[0]
-    n_rows = len(rows) if isinstance(rows, np.ndarray) else len(rows.indptr) - 1
-    return (_load(source, i) for i in range(n_rows))
+def _load_all(source: _View) -> Iterator[_Row | None]:
+    return (_load(source, i) for i in range(_length(source[0])))
 
 
-def _load(source: _View, i: int) -> _Entries | None:
+def _load(source: _View, i: int) -> _Row | None:
     rows, slack, bias = source
     x = _read(rows, i)
     if x is None or not all(math.isfinite(value) for _, value in x):
@@ -180,8 +202,7 @@ def _load(source: _View, i: int) -> _Entries | None:
         largest = max((abs(value) for _, value in x), default=0.0)
         x = [(column, value / (largest or 1.0)) for column, value in x]
         square = _sum_squares(x) or 1.0
-    scale = 1 / math.sqrt(square)
-    return [*((column, value * scale) for column, value in x), (_width(rows), bias)]
+    return _Row(x, 1 / math.sqrt(square), (_width(rows), bias))
 
 
 def _read(rows: Array | SparseRows, i: int) -> _Entries | None:
@@ -201,6 +222,10 @@ def _read(rows: Array | SparseRows, i: int) -> _Entries | None:
 def _stored(rows: SparseRows, i: int) -> Iterator[tuple[int, float]]:
     span = slice(rows.indptr[i], rows.indptr[i + 1])
     return zip(rows.indices[span].tolist(), rows.data[span].tolist(), strict=True)
+
+
+def _length(rows: Array | SparseRows) -> int:
+    return len(rows) if isinstance(rows, np.ndarray) else len(rows.indptr) - 1
 
 
 def _width(rows: Array | SparseRows) -> int:
