@@ -27,7 +27,9 @@ def check_figure(path: Path) -> None:
 def figure_file(path: Path, n_panels: int = 1) -> Iterator[list["Axes"]]:
     """Yield axes side by side, and write them at the end of the block."""
     make = require("matplotlib.figure", "plot").Figure
-    figure = make(figsize=(1.2 + 5.2 * n_panels, 4.6), layout="constrained")
+    figure = make(figsize=(1.2 + 5.2 * n_panels, 4.2), layout="constrained")
     yield list(figure.subplots(1, n_panels, squeeze=False)[0])
+    n_entries = max(len(ax.get_legend_handles_labels()[1]) for ax in figure.axes)
+    figure.set_figheight(4.2 + 0.1 * n_entries)  # room for a long legend beneath
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=110)
