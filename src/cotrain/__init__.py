@@ -10,7 +10,7 @@ from cotrain import kernels
 from cotrain._version import __version__
 
 if TYPE_CHECKING:
-    from cotrain import covers, learners, problems
+    from cotrain import covers, learners, problems, splitting
     from cotrain._audit import Audit, audit
     from cotrain._load import load
     from cotrain._results import LabelRecord, Progress, Question, Result
@@ -52,6 +52,7 @@ __all__ = [
     "load",
     "problems",
     "simulate",
+    "splitting",
 ]
 
 _SUBMODULES = ("covers", "experiments", "learners", "problems", "sklearn", "splitting")
