@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.datasets import load_iris
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -111,6 +112,20 @@ def test_scarce_labels_never_take_it_past_the_budget():
 def test_a_y_of_nothing_but_missing_labels_is_explained():
     with pytest.raises(ValueError, match="every label in y is missing"):
         Classifier(classes=[0, 1]).fit(X, [None] * 400)
+
+
+def test_dense_views_are_standardised_unless_that_is_turned_off():
+    X, y = load_iris(return_X_y=True)
+    classifier = Classifier(budget=40).fit(X, y)
+    assert classifier.score(X, y) > 0.93
+    np.testing.assert_allclose(np.hstack(classifier.split(X)).std(axis=0), 1)
+    assert (np.hstack(classifier.set_params(standardize=False).fit(X, y).split(X)) == X).all()
+
+
+def test_sparse_views_stay_as_they_are():
+    *views, y = topics(200)
+    X = sparse.hstack(views)
+    assert (Classifier(budget=9).fit(X, y).split(X)[0] != views[0]).nnz == 0
 
 
 def test_the_random_state_decides_the_questions_and_the_global_generator_is_untouched():

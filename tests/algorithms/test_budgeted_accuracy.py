@@ -67,6 +67,11 @@ def test_a_view_of_pure_noise_is_outvoted(useless):
     assert accuracy(trained(*views, y, 100), *views, y) > 0.9
 
 
+def test_columns_far_from_zero_are_still_learnt():
+    X1, X2, y = clusters(1000)
+    assert accuracy(trained(X1 + 100, X2 + 100, y, 30), X1 + 100, X2 + 100, y) > 0.95
+
+
 def test_narrow_views_keep_their_lengths():
     # Scaled to unit length, these two columns would keep only their signs: four cells, 70% right.
     X, y = load_iris(return_X_y=True)

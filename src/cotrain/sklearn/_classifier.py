@@ -19,18 +19,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cotrain import _labels
-from cotrain._checks import as_count
+from cotrain._checks import as_count, as_flag
 from cotrain._types import Array, Booleans, Floats, Integers, Label, Matrix
 from cotrain.algorithms._budgeted.model import MAX_UNLABELED, BudgetedCoTraining
 from cotrain.sklearn import _columns
+from cotrain.sklearn._scaling import Scaling
 
 _CHUNK = 8192
 
 
 class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A linear classifier that picks which labels to read, and learns from the other rows too.
-
-    Put a ``StandardScaler`` before it if the columns are dense.
 
     Parameters
     ----------
@@ -47,6 +46,8 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         are not asked for. With ``classes`` given, those labels are not looked at.
     missing_label : object, optional
         A value of ``y``, such as -1, that means no label. None and NaN always do.
+    standardize : bool
+        Whether to standardise each view in which a quarter or more of the entries are not zero.
     max_unlabeled : int
         The size of the sample of rows that is kept to learn from.
 
@@ -60,7 +61,7 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     transformer_ : ColumnTransformer or None
         The fitted copy of ``views``, if that was one.
     model_ : BudgetedCoTraining
-        It predicts from one view alone, and can be audited.
+        It predicts from one view alone, and can be audited. `split` gives it its views.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if ``X`` had names that are all strings.
@@ -68,11 +69,10 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     Examples
     --------
     >>> from sklearn.datasets import load_wine
-    >>> from sklearn.preprocessing import scale
     >>> from cotrain.sklearn import ActiveCoTrainingClassifier
     >>> X, y = load_wine(return_X_y=True)
-    >>> classifier = ActiveCoTrainingClassifier(budget=20).fit(scale(X), y)
-    >>> len(classifier.queried_indices_), classifier.score(scale(X), y) > 0.95
+    >>> classifier = ActiveCoTrainingClassifier(budget=20).fit(X, y)
+    >>> len(classifier.queried_indices_), classifier.score(X, y) > 0.95
     (20, True)
     """
 
@@ -84,6 +84,7 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         *,
         classes: Any = None,
         missing_label: Label = None,
+        standardize: bool = True,
         max_unlabeled: int = MAX_UNLABELED,
     ) -> None:
         self.views = views
@@ -91,6 +92,7 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.random_state = random_state
         self.classes = classes
         self.missing_label = missing_label
+        self.standardize = standardize
         self.max_unlabeled = max_unlabeled
 
     def fit(self, X: Matrix, y: Matrix) -> Self:
@@ -104,7 +106,7 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         """
         budget = as_count("budget", self.budget, 1)
         y = _as_column(y)
-        X1, X2 = self._split(X, reset=True)
+        X1, X2 = self._prepare(X, reset=True)
         check_consistent_length(X1, y)
         classes = self._find_classes(y)
         random = check_random_state(self.random_state)
@@ -126,8 +128,13 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return each row's probabilities, in the order of ``classes_``."""
+        X1, X2 = self.split(X)
+        return self.model_.predict_proba(X1, X2)
+
+    def split(self, X: Matrix) -> tuple[Matrix, Matrix]:
+        """Return the two views of X as ``model_`` takes them."""
         check_is_fitted(self, "model_")
-        return self.model_.predict_proba(*self._split(X, reset=False))
+        return self._prepare(X, reset=False)
 
     def score(self, X: Matrix, y: Matrix, sample_weight: Matrix = None) -> float:
         """Return the accuracy on the rows that have a label."""
@@ -144,7 +151,7 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         tags.input_tags.sparse = True
         return tags
 
-    def _split(self, X: Matrix, *, reset: bool) -> tuple[Matrix, Matrix]:
+    def _prepare(self, X: Matrix, *, reset: bool) -> tuple[Matrix, Matrix]:
         """Check X, and cut out its views. Columns in neither view may hold anything."""
         if reset:
             self.transformer_ = None
@@ -162,8 +169,13 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         elif reset:
             self.views_ = _columns.resolve(self.views, X)
         table = X.iloc if hasattr(X, "iloc") else X
+        views = [check_array(table[:, part], input_name="X", **options) for part in self.views_]
+        if reset:
+            standardize = as_flag("standardize", self.standardize)
+            self._scalings = [Scaling.of(view) if standardize else None for view in views]
         X1, X2 = (
-            check_array(table[:, columns], input_name="X", **options) for columns in self.views_
+            scaling.apply(view) if scaling else view
+            for view, scaling in zip(views, self._scalings, strict=True)
         )
         return X1, X2
 

@@ -165,8 +165,8 @@ class BudgetedCoTraining(Model):
         Parameters
         ----------
         keep_unlabeled : bool
-            False then drops the unlabeled rows, which makes a saved file small. A later answer or
-            correction refits the model without them.
+            False then drops the unlabeled rows, which makes a saved file small. Any later refresh,
+            such as a late answer brings, has to do without them.
         """
         keep_unlabeled = as_flag("keep_unlabeled", keep_unlabeled)
         with self._lock:

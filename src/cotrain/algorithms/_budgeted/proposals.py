@@ -36,7 +36,9 @@ class Proposer:
         # Shrunk towards the mean variance, or a word seen once would count for everything.
         precision = 1 / (variance + variance.mean() + 1e-12)
         self._precision = precision[:, np.newaxis] / n_rows
-        self._leverage = squares @ self._precision
+        # Each row's squared distance from the mean: how far its own guess moves its own value.
+        pull = self._precision * mean[:, np.newaxis]
+        self._leverage = squares @ self._precision - 2 * (matrix @ pull) + (pull.T * mean).sum()
 
     def propose(self, guesses: Floats, seen: Floats) -> Proposal:
         """Point a feature at the centroid of each class. ``seen`` is 0 for one without labels."""
