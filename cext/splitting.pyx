@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from arrays cimport readable
+from bits cimport popcount
 
 import numpy as np
 
@@ -67,13 +68,6 @@ cdef inline const uint64_t* row(const Hypotheses* table, Py_ssize_t h) noexcept 
 
 cdef enum:
     ROWS_PER_TILE = 128
-
-
-cdef inline uint64_t popcount(uint64_t word) noexcept nogil:
-    # Compilers know this idiom, and emit one instruction where the build has it.
-    word = word - ((word >> 1) & 0x5555555555555555ULL)
-    word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
-    return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
 
 
 cdef inline int64_t agreement(
