@@ -46,10 +46,10 @@ def test_scan(race, model):
     rules, referee = model._rules, model._referee
 
     def scan(n_rows=N_ROWS):
-        return rules.scan(X1[:n_rows], referee, X2[:n_rows], n_rows)
+        return rules.scan(X1[:n_rows], referee, X2[:n_rows])
 
     def numpy_scan():
-        judged = numpy_votes(X2, referee.last)
+        judged = numpy_walk(X2, referee.rules)
         clashes = np.flatnonzero(numpy_votes(X1, rules.last) * judged < 0)
         violations = clashes[numpy_walk(X1[clashes], rules.rules[:-1]) == 0]
         n_rows = violations[0] if len(violations) else N_ROWS

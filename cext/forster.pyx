@@ -168,34 +168,39 @@ cdef inline void keep_unsure(Batch* batch) noexcept nogil:
 
 
 cdef void walk(
-    const View* view, const Rules* rules, signed char* signs, int64_t* depths
+    const View* view, const Rules* rules, Py_ssize_t start, int* votes, int64_t* depths
 ) noexcept nogil:
+    # Takes the batch from `start` down the list. The results are in the order of its rows.
     cdef Batch batch
-    cdef Py_ssize_t k, r, start = 0
-    while start < view.rows.n_rows:
-        fill(&batch, start, view.rows.n_rows)
+    cdef Py_ssize_t k, r
+    fill(&batch, start, view.rows.n_rows)
+    for k in range(batch.size):
+        votes[k], depths[k] = -1, 0
+    for r in range(rules.n_rules):
+        vote(view, rules, r, &batch)
         for k in range(batch.size):
-            signs[start + k], depths[start + k] = -1, 0
-        for r in range(rules.n_rules):
-            vote(view, rules, r, &batch)
-            for k in range(batch.size):
-                signs[batch.members[k]] = 2 * (batch.votes[k] > 0) - 1
-                depths[batch.members[k]] += not is_sure(batch.votes[k])
-            keep_unsure(&batch)
-        start += BATCH
+            votes[batch.members[k] - start] = batch.votes[k]
+            depths[batch.members[k] - start] = r + (not is_sure(batch.votes[k]))
+        keep_unsure(&batch)
 
 
 def decide(rows, tuple rules not None):
     cdef View view
     cdef Rules listed
+    cdef int votes[BATCH]
+    cdef Py_ssize_t k, start = 0
     _owner = unpack_view(rows, &view)
     unpack_rules(rules, &view, &listed)
     cdef cnp.ndarray signs = new_vector(view.rows.n_rows, cnp.NPY_INT8)
     cdef cnp.ndarray depths = new_vector(view.rows.n_rows, cnp.NPY_INT64)
-    cdef signed char* first_sign = <signed char*>cnp.PyArray_DATA(signs)
-    cdef int64_t* first_depth = <int64_t*>cnp.PyArray_DATA(depths)
+    cdef signed char* sign = <signed char*>cnp.PyArray_DATA(signs)
+    cdef int64_t* depth = <int64_t*>cnp.PyArray_DATA(depths)
     with nogil:
-        walk(&view, &listed, first_sign, first_depth)
+        while start < view.rows.n_rows:
+            walk(&view, &listed, start, votes, depth + start)
+            for k in range(min(view.rows.n_rows - start, <Py_ssize_t>BATCH)):
+                sign[start + k] = 2 * (votes[k] > 0) - 1
+            start += BATCH
     return signs, depths
 
 
@@ -205,7 +210,7 @@ cdef struct Streak:
 
 
 cdef inline Py_ssize_t count_clean(
-    const View* view, const Rules* rules, const Batch* first, const Batch* second
+    const View* view, const Rules* rules, const Batch* first, const int* second
 ) noexcept nogil:
     # The rows of a batch before a violation or a bad row. Clashes of two sure votes are rare, so
     # only they go down the earlier rules.
@@ -213,13 +218,13 @@ cdef inline Py_ssize_t count_clean(
     cdef Py_ssize_t k, r, n_clean = first.size
     cdef int product, n_suspect = 0
     for k in range(first.size):
-        product = first.votes[k] * second.votes[k]
+        product = first.votes[k] * second[k]
         n_suspect += (product == 0) | (product == -SURE * SURE)
     if not n_suspect:
         return n_clean
     clashes.size = 0
     for k in range(first.size):
-        product = first.votes[k] * second.votes[k]
+        product = first.votes[k] * second[k]
         if product == 0:
             n_clean = k
             break
@@ -233,38 +238,34 @@ cdef inline Py_ssize_t count_clean(
 
 
 cdef Streak scan_rows(
-    const View* view1, const Rules* rules, const View* view2, const Rules* referee,
-    Py_ssize_t n_wanted,
+    const View* view1, const Rules* rules, const View* view2, const Rules* referee
 ) noexcept nogil:
-    cdef Batch first, second
-    cdef Py_ssize_t k, stop, n_clean, n_rows = 0, n_judged = 0
-    while n_rows < view1.rows.n_rows and n_judged < n_wanted:
-        # A row adds at most one to the count, so a batch this short cannot overshoot it.
-        stop = n_rows + min(view1.rows.n_rows - n_rows, n_wanted - n_judged)
-        fill(&first, n_rows, stop)
-        fill(&second, n_rows, stop)
+    cdef Batch first
+    cdef int second[BATCH]
+    cdef int64_t depths[BATCH]
+    cdef Py_ssize_t k, n_clean = BATCH, n_rows = 0, n_judged = 0
+    while n_rows < view1.rows.n_rows and n_clean == BATCH:
+        fill(&first, n_rows, view1.rows.n_rows)
         vote(view1, rules, rules.n_rules - 1, &first)
-        vote(view2, referee, 0, &second)
-        n_clean = count_clean(view1, rules, &first, &second)
+        walk(view2, referee, n_rows, second, depths)
+        n_clean = count_clean(view1, rules, &first, second)
         for k in range(n_clean):
-            n_judged += is_sure(second.votes[k])
+            n_judged += is_sure(second[k])
         n_rows += n_clean
-        if n_clean < first.size:
-            break
     return Streak(n_rows, n_judged)
 
 
-def scan(rows1, tuple rules not None, rows2, tuple referee not None, Py_ssize_t n_wanted):
+def scan(rows1, tuple rules not None, rows2, tuple referee not None):
     cdef View view1, view2
-    cdef Rules listed, judge
+    cdef Rules listed, judges
     cdef Streak streak
     _owners = unpack_view(rows1, &view1), unpack_view(rows2, &view2)
     unpack_rules(rules, &view1, &listed)
-    unpack_rules(referee, &view2, &judge)
-    if view1.rows.n_rows != view2.rows.n_rows or listed.n_rules < 1 or judge.n_rules != 1:
-        raise ValueError("a scan takes views of one length, a rule to test and one referee")
+    unpack_rules(referee, &view2, &judges)
+    if view1.rows.n_rows != view2.rows.n_rows or listed.n_rules < 1 or judges.n_rules < 1:
+        raise ValueError("a scan takes views of one length, and a rule or more for each")
     with nogil:
-        streak = scan_rows(&view1, &listed, &view2, &judge, n_wanted)
+        streak = scan_rows(&view1, &listed, &view2, &judges)
     return streak.n_rows, streak.n_judged
 
 

@@ -58,30 +58,27 @@ def test_only_a_rows_line_and_side_matter(scale):
     np.testing.assert_equal(scaled, (signs * np.sign(scale), depths))
 
 
-@given(generators, lengths, widths, widths, st.integers(1, 3), forms, forms, st.data())
-def test_a_scan_ends_at_a_violation_a_bad_row_or_the_count_wanted(
-    generator, n_rows, width1, width2, n_rules, form1, form2, data
+@given(generators, lengths, widths, widths, forms, forms, st.sampled_from([0, 0, np.nan, np.inf]))
+def test_a_scan_ends_at_a_violation_or_a_bad_row(
+    generator, n_rows, width1, width2, form1, form2, bad
 ):
-    X1, rules = (
-        random_rows(generator, n_rows, width1, form1),
-        random_rules(generator, n_rules, width1),
+    X1 = random_rows(generator, n_rows, width1, form1)
+    X2 = random_rows(generator, n_rows, width2, form2)
+    rules, referee = (
+        random_rules(generator, generator.integers(1, 4), w) for w in (width1, width2)
     )
-    X2, referee = random_rows(generator, n_rows, width2, form2), random_rules(generator, 1, width2)
-    (*earlier, last), (judge,) = votes(X1, rules), votes(X2, referee)
-    stops = (last * judge < 0) & ~np.any(earlier, axis=0)
+    (*earlier, last), judges = votes(X1, rules), votes(X2, referee)
+    verdicts = judges[(judges != 0).argmax(axis=0), np.arange(n_rows)]
+    stops = (last * verdicts < 0) & ~np.any(earlier, axis=0)
     mended = stops & (generator.random(n_rows) < 0.97)  # or no scan would get far
     X2[mended] *= -1
     stops &= ~mended
-    if n_rows and (bad := data.draw(st.sampled_from([None, None, np.nan, np.inf]))):
+    if n_rows and bad:
         row = generator.integers(n_rows)
         (X1, X2)[generator.integers(2)][row, -1], stops[row] = bad, True
-    n_wanted = data.draw(st.sampled_from([2**62, 0, 1, 20, 100]))
-    n_judged = np.append(0, np.cumsum(judge != 0))
-    end = (np.append(stops, True) | (n_judged >= n_wanted)).argmax()
-    found = assert_builds_agree(
-        "forster", lambda module: module.scan(X1, rules, X2, referee, n_wanted)
-    )
-    assert found == (end, n_judged[end])
+    end = np.append(stops, True).argmax()
+    found = assert_builds_agree("forster", lambda module: module.scan(X1, rules, X2, referee))
+    assert found == (end, np.count_nonzero(verdicts[:end]))
 
 
 @given(
@@ -111,4 +108,4 @@ def test_arguments_that_do_not_fit_are_refused():
         forster.decide(as_rows(sparse.csr_array(X), "X"), one)
     for arguments in (X, one, X[:3], one), (X, none, X, one), (X, one, X, none):
         with pytest.raises(ValueError, match="a scan takes"):
-            forster.scan(*arguments, 1)
+            forster.scan(*arguments)

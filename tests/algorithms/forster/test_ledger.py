@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, nbinom
 
 from cotrain.algorithms._forster.ledger import Ledger
 
@@ -10,8 +10,8 @@ EPSILON, DELTA = 0.01, 0.05
 SHARE = DELTA / (4 * 1 * 2)
 
 
-def first_test(independence=1, symmetry=1, coverage=0.5):
-    ledger = Ledger(EPSILON, DELTA, independence, symmetry)
+def first_test(independence=1, symmetry=1, coverage=0.5, epsilon=EPSILON):
+    ledger = Ledger(epsilon, DELTA, independence, symmetry)
     ledger.begin_round(200)
     ledger.count(1000, 200)
     ledger.begin_test(coverage)
@@ -31,6 +31,17 @@ def test_the_streak_is_just_long_enough_for_the_worst_rule(independence, symmetr
     # The class that the referee judges holds only the lighter image of each wrong row.
     rate = independence * ledger.allowance * symmetry / (1 + symmetry)
     assert (1 - rate) ** ledger.n_needed == pytest.approx(SHARE, rel=0.01)
+
+
+@pytest.mark.parametrize(("epsilon", "symmetry"), [(0.01, 1), (0.49, 1), (0.1, 0.01)])
+def test_a_referee_that_could_miss_half_a_class_fails_and_a_far_better_one_passes(
+    epsilon, symmetry
+):
+    ledger = first_test(symmetry=symmetry, epsilon=epsilon)
+    half_a_class = symmetry / (1 + symmetry) * (1 - 1.5 * epsilon) / 2
+    most, n_judged = ledger.n_unjudged_left - 1, ledger.n_needed
+    assert nbinom.cdf(most, n_judged, 1 - half_a_class) <= SHARE
+    assert nbinom.cdf(most, n_judged, 1 - half_a_class / 4) > 0.99
 
 
 @pytest.mark.parametrize("mass", [3e-4, 2e-3, 0.01, 0.1])

@@ -33,9 +33,9 @@ def faithful(generator, y):
     return X
 
 
-def mostly_a_positive_ray(generator, y):
+def positive_ray(generator, y):
     X = faithful(generator, y)
-    X[(y > 0) & (generator.random(len(y)) < 0.99)] = 1, 2
+    X[y > 0] = 1, 2
     return np.column_stack([X, X[:, 0] * X[:, 1]])
 
 
@@ -100,8 +100,8 @@ def test_views_that_agree_on_the_negated_target_are_put_right(sign1, sign2):
 @pytest.mark.parametrize(
     "problem",
     [
-        Views(second=mostly_a_positive_ray),
-        Views(second=lambda g, y: faithful(g, y) * (g.random((len(y), 1)) < 0.5)),
+        Views(second=positive_ray),
+        Views(second=lambda g, y: faithful(g, y) * (g.random((len(y), 1)) < 0.95)),
         Views(lambda g, n: np.eye(12)[g.integers(12, size=n)] * g.normal(size=(n, 1))),
         Views(lambda g, n: g.choice([-1, 1], (n, 6))),
         Views(lambda g, n: normal(g, n) * 10.0 ** g.integers(-300, 300, (n, 1))),
@@ -121,7 +121,7 @@ def test_a_rare_class_is_certified_truly_under_its_symmetry():
 
 
 def test_weaker_promises_lengthen_the_streak_in_proportion():
-    X1, X2, _ = Views().sample(200, seed=0)
+    X1, X2, _ = Views().sample(400, seed=0)
     lengths = []
     for symmetry, independence in (1, 1), (1 / 9, 1), (1, 1 / 4):
         model = ForsterCoTraining(symmetry, epsilon=0.01, independence=independence)
@@ -134,7 +134,7 @@ def test_weaker_promises_lengthen_the_streak_in_proportion():
     "problem",
     [
         Views(label=lambda X: X[:, 0] > 0.3),
-        Views(label=lambda X: X[:, 0] > 0.3, second=mostly_a_positive_ray),
+        Views(label=lambda X: X[:, 0] > 0.3, second=positive_ray),
         Views(label=lambda X: X[:, 0] * X[:, 1] > 0),
         Views(label=lambda X: X.prod(axis=1) > 0),
         Views(label=lambda X: X[:, 0] < np.inf),
@@ -143,6 +143,7 @@ def test_weaker_promises_lengthen_the_streak_in_proportion():
         Views(some_rows_times(0, share=0.2)),
         Views(some_rows_times(0, share=1)),
         Views(second=lambda g, y: np.zeros((len(y), 2))),
+        Views(second=lambda g, y: faithful(g, y) * (y[:, None] > 0)),
         Views(second=lambda g, y: g.normal(size=(len(y), 2))),
     ],
     ids=[
@@ -156,6 +157,7 @@ def test_weaker_promises_lengthen_the_streak_in_proportion():
         "many empty",
         "all empty",
         "referee all empty",
+        "referee empty in one class",
         "referee is noise",
     ],
 )
@@ -164,6 +166,13 @@ def test_data_that_no_halfspace_labels_is_found_out(problem):
         result = run(problem, seed, epsilon=0.05)
         assert (result.stop_reason, result.route) == ("not_realizable", None)
         assert result.n_labels < 60
+
+
+def test_errors_cannot_hide_in_a_class_that_the_first_referee_never_judges():
+    # The halfspace of the first axis is wrong on 3% of the rows, and all of those are negative.
+    problem = Views(label=lambda X: (X[:, 0] > 0) & (X[:, 1] < 1.5), second=positive_ray)
+    reasons = {run(problem, seed, epsilon=0.02).stop_reason for seed in range(20)}
+    assert reasons == {"not_realizable"}
 
 
 def test_rules_that_cover_nothing_are_dropped_and_in_the_end_stop_the_run():
@@ -184,7 +193,7 @@ def test_the_list_reads_view_1_and_the_error_is_its_own():
     X1, X2, y = problem.sample(20_000, seed=5)
     assert np.array_equal(model.predict(X1, -X2), model.predict(X1, None))
     assert (model.predict(X1, None) != y).mean() == pytest.approx(result.error, abs=0.01)
-    assert 0.02 < (model.predict(None, X2) != y).mean() < 0.5
+    assert (model.predict(None, X2) != y).mean() < 0.2
     assert model.predict(np.zeros((1, 4)), None).tolist() == [-1]
 
 
@@ -195,7 +204,7 @@ def test_ctrl_c_in_any_training_step_changes_nothing(monkeypatch):
 
     def interrupted(rule, examples):
         calls.append(None)
-        if len(calls) % 4 == 2:  # view 2's turn, once view 1 has learnt
+        if len(calls) % 7 == 2:  # rarely enough that a second try gets through
             raise KeyboardInterrupt
         return taught(rule, examples)
 
@@ -216,7 +225,7 @@ def test_ctrl_c_in_any_training_step_changes_nothing(monkeypatch):
         lambda model: setattr(model, "_referee", rules.DecisionList(())),
         lambda model: setattr(model, "_rules", model._referee),
         lambda model: setattr(model, "_asked", None),
-        lambda model: setattr(model, "_sample", []),
+        lambda model: setattr(model, "_sample", np.ones((5, 9))),
         lambda model: setattr(model._ledger, "allowance", 0.0),
         lambda model: setattr(model._ledger, "n_done", model._ledger.n_needed),
         lambda model: object.__setattr__(model._rules.last, "weights", np.ones(9)),

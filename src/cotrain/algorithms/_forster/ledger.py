@@ -6,15 +6,23 @@ first confident rule. A round has four phases.
 
 *Sample.* If uncovered rows come too slowly, their mass is below epsilon / 2, and the run is over.
 
-*Streak.* Let E and R be the region's wrong and right masses, and v the rate of violations among
-the rows that the referee judges. In some class the referee judges its share of the rows or more,
-and there independence makes violations. Negating a row swaps the classes and keeps right and wrong.
-So min(E, R) <= (1 + 1 / symmetry) v / independence, and a long streak shows min(E, R) <= e.
+*Streak.* Let E and R be the region's wrong and right masses, v the rate of violations among the
+rows that the referee judges, and a = symmetry / (1 + symmetry). In some class the referee judges
+its share of the rows or more, and there independence makes violations. Negating a row swaps the
+classes and keeps right and wrong. So min(E, R) <= v / (a independence), and a long streak shows
+that this is at most e.
 
 *Measure.* A fresh sample of fixed size shows that the region's mass is at least some c >= 2 e.
 
 *Sign.* If R <= e, a fresh label from the region is right with probability at most e / c. So a few
 right ones show that E <= e. The paper omits this, and can return the negated target.
+
+The streak's bound trusts that a row and its negation have opposite labels. If they do not, errors
+can hide in a class that the referee never judges. So a streak must also show that the share of rows
+left unjudged is at most u = a (1 - 3 epsilon / 2) / 2; if it cannot, the referee *recruits* a rule.
+Then, whatever the labels, half of the larger class is judged. So one side of each region is, but
+for 2 a e, of the smaller class, which thus has a mass of 2 u and is half judged too. Each class of
+a region is then all but right or all but wrong, and both are alike, since both signs are predicted.
 
 Sample number t misleads with probability at most delta / (4 t (t + 1)), and so does each of the
 three phases of test number t. All of that sums to delta.
@@ -26,7 +34,7 @@ from typing import Literal, TypeAlias
 from cotrain._plain import stored
 from cotrain._results import Progress
 
-Phase: TypeAlias = Literal["sample", "streak", "measure", "sign"]
+Phase: TypeAlias = Literal["sample", "recruit", "streak", "measure", "sign"]
 
 
 @stored("ForsterLedger")
@@ -36,20 +44,23 @@ class Ledger:
     epsilon: float
     delta: float
     exposure: float  # the least ratio of v to min(E, R)
+    unjudged: float  # u
     budget: float
     round: int
     test: int
     phase: Phase
     n_done: int
     n_needed: int
-    n_found: int  # uncovered rows in the sample, or rows of the region in the measure
+    n_found: int  # rows that are uncovered in a sample, unjudged in a streak, or in a region
     uncovered: float  # this and the next are estimates: they set lengths, and prove nothing
     coverage: float
     allowance: float
 
     def __init__(self, epsilon: float, delta: float, independence: float, symmetry: float) -> None:
         self.epsilon, self.delta = epsilon, delta
-        self.exposure = independence / (1 + 1 / symmetry)
+        least_class = symmetry / (1 + symmetry)
+        self.exposure = independence * least_class
+        self.unjudged = least_class * (1 - 1.5 * epsilon) / 2
         self.budget, self.round, self.test = epsilon / 2, 0, 0
         self.uncovered, self.coverage, self.allowance = 1.0, 1.0, 0.0
         self._enter("sample", 1)
@@ -57,6 +68,12 @@ class Ledger:
     @property
     def n_lacking(self) -> int:
         return self.n_needed - self.n_done
+
+    @property
+    def n_unjudged_left(self) -> int:
+        """How many more unjudged rows fail the streak. A share of u would all but surely do so."""
+        expected = self.unjudged * self.n_needed
+        return math.ceil(expected - math.sqrt(2 * expected * self._level(self.test))) - self.n_found
 
     @property
     def progress(self) -> Progress:
@@ -83,7 +100,11 @@ class Ledger:
         shrinkage = -math.log1p(-min(coverage, 0.5))
         n_rounds = 1 + math.ceil(math.log(max(2, 2 * self.uncovered / self.epsilon)) / shrinkage)
         self.allowance = min(self.budget / n_rounds, self.uncovered * coverage / 8)
-        self._enter("streak", math.ceil(self._level(self.test) / (self.exposure * self.allowance)))
+        rate = min(self.exposure * self.allowance, self.unjudged / 8)
+        self._enter("streak", math.ceil(self._level(self.test) / rate))
+
+    def begin_recruit(self, sample_size: int) -> None:
+        self._enter("recruit", sample_size)
 
     def begin_measure(self) -> None:
         # So many rows are expected in the region that the bound is 3/4 of the estimate.
@@ -110,11 +131,12 @@ class Ledger:
         self.phase, self.n_done, self.n_needed, self.n_found = phase, 0, n_needed, 0
 
     def _restore(self) -> None:
-        shares = self.epsilon, self.delta, self.exposure, self.budget, self.uncovered, self.coverage
+        terms = self.epsilon, self.delta, self.exposure, self.unjudged
         if not (
-            all(0 < share <= 1 for share in shares)
-            and 0 <= self.n_found <= self.n_done <= self.n_needed
-            and min(self.round, self.test) >= 0
+            all(0 < share <= 1 for share in (*terms, self.budget, self.uncovered, self.coverage))
+            and 0 <= self.n_done <= self.n_needed
+            and min(self.round, self.test, self.n_found) >= 0
             and (self.phase == "sample" or (self.test > 0 and 0 < self.allowance < self.budget))
+            and (self.phase != "streak" or self.n_unjudged_left > 0)
         ):
             raise ValueError("its certificate's counts are impossible")

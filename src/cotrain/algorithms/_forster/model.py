@@ -1,8 +1,22 @@
-"""Algorithms 5 and 6: co-training of halfspaces that have no margin."""
+"""Algorithms 5 and 6: co-training of halfspaces that have no margin.
 
-from collections.abc import Iterable
+Each step is a phase, and a method below. `ledger` says how long each lasts, and why that is enough.
+
+    repeat:
+        sample   rows of view 1 that no rule covers; if they are rare, return the list
+                 transform them, and train a new rule on the labels so far
+        streak   draw until the rule and the referee, view 2, are confident of different signs
+                 on such a violation: buy the label, train both, and begin the streak again
+        recruit  if the referee abstains too often: give it one more rule, and begin again
+        measure  the region of which the rule is the first to be confident
+        sign     buy a few labels there; on a mistake train both, and begin again
+        append the rule to the list
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,6 +32,8 @@ from cotrain.algorithms._forster.rules import DecisionList, Rule
 from cotrain.algorithms._forster.steps import dense, refuse_bad_rows, usable
 from cotrain.algorithms._forster.transform import MAX_FEATURES, forster_transform
 from cotrain.learners._base import NotRealizableError
+
+_Pair: TypeAlias = tuple[Floats, Floats]
 
 #: Independent rows all but never give one round with no rule. So many in a row end the run.
 _MAX_IDLE_ROUNDS = 10
@@ -57,10 +73,11 @@ class ForsterCoTraining(Certified):
     _symmetry: float
     _ledger: Ledger
     _rules: DecisionList  # those that have passed, then the one on test, if any
-    _referee: DecisionList  # view 2's one rule, from the first sample on
-    _sample: list[tuple[Floats, Floats]]  # this round's uncovered rows, in pieces
-    _examples: tuple[Floats, Floats]  # the rows that were bought, each times its label
-    _asked: tuple[Floats, Floats] | None
+    _referee: DecisionList  # view 2's rules, which all go on learning
+    _pieces: list[Floats]  # the sample that is being drawn, of either view
+    _sample: Floats  # the one behind the rule on test
+    _examples: _Pair  # the rows that were bought, each times its label
+    _asked: _Pair | None
     _n_idle_rounds: int
 
     def __init__(
@@ -87,8 +104,9 @@ class ForsterCoTraining(Certified):
         )
         self._ledger = Ledger(self._epsilon, self._delta, self._independence, self._symmetry)
         self._rules = self._referee = DecisionList(())
-        self._sample, self._asked, self._n_idle_rounds = [], None, 0
-        self._examples = np.empty((0, 0)), np.empty((0, 0))
+        self._pieces, self._asked, self._n_idle_rounds = [], None, 0
+        self._sample = np.empty((0, 0))
+        self._examples = self._sample, self._sample
 
     @property
     def symmetry(self) -> float:
@@ -111,10 +129,13 @@ class ForsterCoTraining(Certified):
         self._begin_round()
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        X1, X2 = dense(rows1[: self._rules.step]), dense(rows2[: self._rules.step])
+        step = min(self._rules.step, self._referee.step)
+        X1, X2 = dense(rows1[:step]), dense(rows2[:step])
         match self._ledger.phase:
             case "sample":
                 return self._draw_sample(X1, X2), False
+            case "recruit":
+                return self._recruit(X1, X2), False
             case "streak":
                 return self._seek_violation(X1, X2)
             case "measure":
@@ -125,63 +146,70 @@ class ForsterCoTraining(Certified):
     # Algorithm 5: a round for each rule of the list.
 
     def _begin_round(self) -> None:
-        self._sample = []
-        self._ledger.begin_round(self._sample_size())
+        self._pieces, self._sample = [], self._examples[0][:0]
+        self._ledger.begin_round(_sample_size(self._examples[0]))
 
     def _draw_sample(self, X1: Array, X2: Array) -> int:
-        """Steps 2 and 4: draw uncovered rows, or stop because they have become rare."""
-        ledger, n_wanted = self._ledger, self._sample_size() - self._ledger.n_found
-        X1, X2 = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
-        found = self._rules.uncovered(X1)[:n_wanted]
-        piece = X1[found].astype(np.float64), X2[found].astype(np.float64)
-        if len(found) < n_wanted:
-            self._sample += [piece] if len(found) else []
-            ledger.count(len(X1), len(found))
+        """Steps 2 and 4: transform a sample of uncovered rows, or stop because they are rare."""
+        ledger, n_wanted = self._ledger, _sample_size(X1) - self._ledger.n_found
+        X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
+        n_rows, piece = self._rules.take_uncovered(X1, n_wanted)
+        if len(piece) < n_wanted:
+            self._pieces += [piece] if len(piece) else []
+            ledger.count(n_rows, len(piece))
             if not ledger.n_lacking:
                 self._verdict = "certified"
-            return len(X1)
-
-        n_rows = int(found[-1]) + 1
-        sample1, sample2 = map(np.concatenate, zip(*self._sample, piece, strict=True))
-        try:
-            # The paper transforms view 2 in each round too, which costs 1 / epsilon times the rows.
-            referee = self._referee.last if self._referee else _blank_rule(sample2)
-            rules = self._rules.then(_blank_rule(sample1))
-            coverage = self._train(rules, referee, self._examples, sample1)
-        except NotRealizableError:
-            self._verdict = "not_realizable"
             return n_rows
-        self._sample = [(sample1, sample2)]
-        ledger.count(n_rows, n_wanted)
-        ledger.begin_test(coverage)
+        with self._unless_refuted():
+            sample = np.concatenate([*self._pieces, piece])
+            rules = self._rules.then(_blank_rule(sample))
+            coverage = self._train(rules, self._referee, self._examples, sample)
+            ledger.count(n_rows, n_wanted)
+            ledger.begin_test(coverage)
+            if not self._referee:
+                ledger.begin_recruit(_sample_size(X2))
         return n_rows
 
-    def _sample_size(self) -> int:
-        width1, width2 = (examples.shape[1] for examples in self._examples)
-        return max(200, 50 * width1, 0 if self._referee else 50 * width2)
+    def _recruit(self, X1: Array, X2: Array) -> int:
+        """Step 2 for view 2: transform a sample of the rows that the referee does not judge."""
+        # The paper does this in each round, given view 1, which costs 1 / epsilon times the rows.
+        ledger = self._ledger
+        n_rows, piece = self._referee.take_uncovered(usable(X1, X2)[1], ledger.n_lacking)
+        if len(piece) < ledger.n_lacking:
+            self._pieces += [piece] if len(piece) else []
+            ledger.count(len(piece))
+            return n_rows
+        with self._unless_refuted():
+            referee = self._referee.then(_blank_rule(np.concatenate([*self._pieces, piece])))
+            ledger.begin_test(self._train(self._rules, referee, self._examples, self._sample))
+        return n_rows
 
     # Algorithm 6: train the round's rule until it passes a test.
 
     def _train(
-        self, rules: DecisionList, referee: Rule, examples: tuple[Floats, Floats], sample: Floats
+        self, rules: DecisionList, referee: DecisionList, examples: _Pair, sample: Floats
     ) -> float:
         """Replay all labels in both views, and return the share of the sample that is covered."""
-        # The paper starts each round with no labels, which costs five times as many.
-        rule, referee = rules.last.taught(examples[0]), referee.taught(examples[1])
-        alone = DecisionList((rule,))
-        sample = sample[: alone.step]
-        n_covered = len(alone.region(sample))
-        self._rules, self._referee = rules.without_last().then(rule), DecisionList((referee,))
-        return max(n_covered, 1) / len(sample)
+        # The paper starts each round with no labels, and so buys several times as many.
+        rule = rules.last.taught(examples[0])
+        referee = DecisionList(tuple(judge.taught(examples[1]) for judge in referee.rules))
+        coverage = DecisionList((rule,)).coverage(sample)
+        self._rules, self._referee = rules.without_last().then(rule), referee
+        self._pieces, self._sample = [], sample
+        return coverage
 
     def _seek_violation(self, X1: Array, X2: Array) -> tuple[int, bool]:
         """Step 2: draw until both views are confident, of different signs."""
         ledger = self._ledger
-        n_rows, n_judged = self._rules.scan(X1, self._referee, X2, ledger.n_lacking)
+        most = min(ledger.n_lacking, ledger.n_unjudged_left)
+        n_rows, n_judged = self._rules.scan(X1[:most], self._referee, X2[:most])
         if not n_rows:
             return self._ask(*usable(X1[:1], X2[:1]), index=0)
-        ledger.count(n_judged)
-        if not ledger.n_lacking:
+        ledger.count(n_judged, n_rows - n_judged)
+        if not ledger.n_unjudged_left:
+            # The paper's referee may judge one class alone, and miss errors in the other.
+            ledger.begin_recruit(_sample_size(X2))
+        elif not ledger.n_lacking:
             ledger.begin_measure()
         return n_rows, False
 
@@ -224,11 +252,8 @@ class ForsterCoTraining(Certified):
                 self._n_idle_rounds = 0
                 self._begin_round()
         else:
-            try:
-                sample, _ = self._sample[0]
-                ledger.begin_test(self._train(self._rules, self._referee.last, examples, sample))
-            except NotRealizableError:
-                self._verdict = "not_realizable"
+            with self._unless_refuted():
+                ledger.begin_test(self._train(self._rules, self._referee, examples, self._sample))
         self._examples, self._asked = examples, None
         return lesson
 
@@ -238,6 +263,13 @@ class ForsterCoTraining(Certified):
         self._asked = None
 
     # The rest of the protocol.
+
+    @contextmanager
+    def _unless_refuted(self) -> Iterator[None]:
+        try:
+            yield
+        except NotRealizableError:
+            self._verdict = "not_realizable"
 
     def _classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
         refuse_bad_rows(rows1, rows2)
@@ -266,23 +298,32 @@ class ForsterCoTraining(Certified):
 
     def _restore(self) -> None:
         super()._restore()
-        widths = [examples.shape[-1] for examples in self._examples]
-        pairs = [self._examples, *self._sample, *filter(None, [self._asked])]
-        is_testing = self._ledger.phase != "sample"
+        ledger, (examples1, examples2) = self._ledger, self._examples
+        widths = [view.width for view in self._columns] if self._columns else [0, 0]
+        views: list[list[Floats]] = [[examples1, self._sample], [examples2]]
+        views[ledger.phase == "recruit"] += self._pieces
+        for rows, view in zip(self._asked or (), views, strict=False):
+            view.append(rows)
+        is_asking = ledger.phase in ("streak", "sign") and self._asked is not None
         if not (
-            all([rows.shape[1:] for rows in pair] == [(w,) for w in widths] for pair in pairs)
-            and widths == ([view.width for view in self._columns] if self._columns else [0, 0])
+            all(rows.shape[1:] == (widths[k],) for k in (0, 1) for rows in views[k])
             and self._rules.fits(widths[0])
             and self._referee.fits(widths[1])
-            and len(self._pending) <= (is_testing and self._asked is not None)
+            and len(self._pending) <= is_asking
             and (
-                self._rules and len(self._referee) == len(self._sample) == 1
-                if is_testing
-                else self._ledger.n_found < self._sample_size()
+                ledger.n_found < _sample_size(examples1)
+                if ledger.phase == "sample"
+                else self._rules
+                and len(self._sample)
+                and (self._referee or ledger.phase == "recruit")
             )
-            and (self._ledger.n_lacking or self._verdict)
+            and (ledger.n_lacking or self._verdict)
         ):
             raise ValueError("its rules, its rows and its counts do not fit each other")
+
+
+def _sample_size(rows: Array) -> int:
+    return max(200, 50 * int(rows.shape[1]))
 
 
 def _blank_rule(sample: Floats) -> Rule:

@@ -1,7 +1,6 @@
 """The paper's partial classifiers, and the margin perceptron that trains them (Fact C.3)."""
 
 import math
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -106,18 +105,24 @@ class DecisionList:
         steps = (dense(rows[start : start + self.step]) for start in starts)
         return np.concatenate([self.signs(X) for X in steps]) > 0
 
-    def uncovered(self, X: Array) -> Array:
-        """Find the rows of which no rule is confident."""
-        return np.flatnonzero(self._decide(X)[1] == len(self))
+    def take_uncovered(self, X: Array, n_wanted: int) -> tuple[int, Floats]:
+        """Copy up to so many rows of which no rule is confident, and say how many that consumes."""
+        found = np.flatnonzero(self._decide(X)[1] == len(self))[:n_wanted]
+        n_rows = int(found[-1]) + 1 if len(found) == n_wanted else len(X)
+        return n_rows, X[found].astype(np.float64)
+
+    def coverage(self, sample: Floats) -> float:
+        """Estimate the share of such rows that lie in the last rule's region. It is never 0."""
+        sample = sample[: self.step]
+        return max(len(self.region(sample)), 1) / len(sample)
 
     def region(self, X: Array) -> Array:
         """Find the rows of which only the last rule is confident."""
         return np.flatnonzero(self._decide(X)[1] == len(self) - 1)
 
-    def scan(self, X1: Array, referee: "DecisionList", X2: Array, n_wanted: int) -> tuple[int, int]:
-        """Count the rows before a violation or a bad row, and up to so many that were judged."""
-        n_wanted = min(n_wanted, sys.maxsize)
-        return _dispatch.build.forster.scan(X1, self._packed, X2, referee._packed, n_wanted)
+    def scan(self, X1: Array, referee: "DecisionList", X2: Array) -> tuple[int, int]:
+        """Count the rows before a violation or a bad row, and those that the referee judged."""
+        return _dispatch.build.forster.scan(X1, self._packed, X2, referee._packed)
 
     def _decide(self, X: Array) -> tuple[Signs, Integers]:
         return _dispatch.build.forster.decide(X, self._packed)

@@ -6,7 +6,6 @@ def scan(
     rules: tuple[Floats, Integers],
     rows2: Array,
     referee: tuple[Floats, Integers],
-    n_wanted: int,
 ) -> tuple[int, int]: ...
 def fill_halfspaces(
     key: Words,

@@ -26,14 +26,9 @@ def decide(rows: Array, rules: tuple[Floats, Integers]) -> tuple[Signs, Integers
     The sign is that of the first confident rule, or else of the last rule, or else -1.
     """
     listed = _unpack(rules)
-    signs, depths = np.full(len(rows), -1, np.int8), np.zeros(len(rows), np.int64)
+    signs, depths = np.empty(len(rows), np.int8), np.empty(len(rows), np.int64)
     for i, row in enumerate(rows):
-        x = row.tolist()
-        for rule in listed:
-            signs[i], confident = _vote(x, rule)
-            if confident:
-                break
-            depths[i] += 1
+        signs[i], depths[i] = _walk(row.tolist(), listed)
     return signs, depths
 
 
@@ -42,22 +37,22 @@ def scan(
     rules: tuple[Floats, Integers],
     rows2: Array,
     referee: tuple[Floats, Integers],
-    n_wanted: int,
 ) -> tuple[int, int]:
     """Count the rows before a violation or a non-finite row, and those that the referee judged.
 
-    It judges a row if it is confident of view 2. In a violation the last rule, and no earlier one,
-    is confident of the other sign in view 1. The scan also ends once ``n_wanted`` rows are judged.
+    It judges a row if one of its rules is confident of view 2. In a violation the last of
+    ``rules``, and no earlier one, is confident of the other sign in view 1.
     """
-    (*earlier, last), (judge,) = _unpack(rules), _unpack(referee)
+    (*earlier, last), judges = _unpack(rules), _unpack(referee)
     n_rows = n_judged = 0
     for row1, row2 in zip(rows1, rows2, strict=True):
         x1, x2 = row1.tolist(), row2.tolist()
-        if n_judged >= n_wanted or not all(map(math.isfinite, x1 + x2)):
+        if not all(map(math.isfinite, x1 + x2)):
             break
-        sign, judged = _vote(x2, judge)
+        sign, depth = _walk(x2, judges)
+        judged = depth < len(judges)
         clash = judged and _vote(x1, last) == (-sign, True)
-        if clash and not any(_vote(x1, rule)[1] for rule in earlier):
+        if clash and _walk(x1, earlier)[1] == len(earlier):
             break
         n_rows += 1
         n_judged += judged
@@ -105,6 +100,15 @@ def _dot(a: Sequence[float], b: Sequence[float]) -> float:
     for j in range(len(a)):
         total += a[j] * b[j]
     return total
+
+
+def _walk(x: list[float], rules: list[_Rule]) -> tuple[int, int]:
+    sign = -1
+    for depth, rule in enumerate(rules):
+        sign, confident = _vote(x, rule)
+        if confident:
+            return sign, depth
+    return sign, len(rules)
 
 
 def _vote(x: list[float], rule: _Rule) -> tuple[int, bool]:
