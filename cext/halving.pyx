@@ -51,10 +51,19 @@ def narrow(bits, alive, points, labels):
 
 
 cdef inline uint64_t count_both(const uint64_t* a, const uint64_t* b, Py_ssize_t n) noexcept nogil:
-    cdef uint64_t count = 0
-    cdef Py_ssize_t w
-    for w in range(n):
-        count += popcount(a[w] & b[w])
+    # Counts in four fields of 16 bits. Unlike `popcount`, these steps have vector instructions.
+    cdef uint64_t word, fields, count = 0
+    cdef Py_ssize_t w, n_taken
+    while n > 0:
+        fields, n_taken = 0, min(n, 512)   # so that the four add up to less than 2^16
+        for w in range(n_taken):
+            word = a[w] & b[w]
+            word = word - ((word >> 1) & 0x5555555555555555ULL)
+            word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
+            word = (word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL
+            fields += (word + (word >> 8)) & 0x00FF00FF00FF00FFULL
+        count += (fields * 0x0001000100010001ULL) >> 48
+        a, b, n = a + n_taken, b + n_taken, n - n_taken
     return count
 
 
@@ -75,7 +84,7 @@ def vote(bits, alive):
             n_used += table.alive[w] != 0
         for i in range(table.n_points):
             row, n_for = table.bits + i * table.n_words, 0
-            if 2 * n_used > table.n_words:
+            if 4 * n_used > table.n_words:
                 n_for = count_both(row, table.alive, table.n_words)
             else:   # after a few halvings most words are empty
                 for w in range(n_used):

@@ -8,19 +8,19 @@ grid over the edges, and searches only for the rows that fall into a cell with a
 
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, fabs, nextafter
+from libc.math cimport INFINITY, copysign, fabs, nextafter
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
 from arrays cimport new_vector, readable, writable
 from column cimport Column, unpack_column, value_at
-from streams cimport Stream, open_stream, uniform
+from streams cimport Stream, as_bits, open_stream, uniform
 
 cnp.import_array()
 
 
 cdef enum:
-    MAX_CELLS = 8192
+    MAX_CELLS = 16384
     N_GUIDES = 1024
 
 cdef enum:
@@ -38,33 +38,55 @@ cdef struct View:
     double origin
     double scale
     double last_cell
+    bint logarithmic
+
+
+cdef inline double warp(const View* view, double x) noexcept nogil:
+    # Read as a number, the bits of a float grow like its logarithm.
+    if not view.logarithmic:
+        return x
+    return copysign(<double><int64_t>as_bits(fabs(x)), x)
 
 
 cdef inline Py_ssize_t cell_of(const View* view, double x) noexcept nogil:
     # Never falls as x grows, whatever the rounding, so a cell without an edge is of one class.
-    # Infinities and NaN go to the two end cells.
-    cdef double place = (x - view.origin) * view.scale
+    cdef double place = (warp(view, x) - view.origin) * view.scale
     place = place if place > 0 else 0
     return <Py_ssize_t>(place if place < view.last_cell else view.last_cell)
 
 
-cdef void lay_grid(View* view, unsigned char* cells) noexcept nogil:
-    cdef Py_ssize_t j, cell, done = 0, n_cells = min(MAX_CELLS, 8 * view.column.n_rows + 8)
-    cdef double low = INFINITY, high = -INFINITY, span
+cdef double fit_grid(View* view, bint logarithmic) noexcept nogil:
+    # Returns a figure in proportion to the searches, were all gaps between edges equally likely.
+    cdef Py_ssize_t j
+    cdef double low = INFINITY, high = -INFINITY, span, cost = 0
+    view.logarithmic = logarithmic
     for j in range(view.n_edges):
         if fabs(view.edges[j]) <= DBL_MAX:
-            low, high = min(low, view.edges[j]), max(high, view.edges[j])
-    span = high - low if high > low else 1.0
-    # The outer edges get a margin, since the end cells are always searched.
-    view.origin, view.scale = (low - span if low <= high else -span), n_cells / (3 * span)
+            low, high = min(low, warp(view, view.edges[j])), max(high, warp(view, view.edges[j]))
+    if low > high:
+        low = high = 0
+    # The outer edges get a margin, so that the rows beyond them seldom share their cells.
+    span = high - low if high > low else max(fabs(low), 1.0)
+    view.origin, view.scale = low - span, view.last_cell / (3 * span)
+    for j in range(1, view.n_edges):
+        cost += 1.0 / (1 + cell_of(view, view.edges[j]) - cell_of(view, view.edges[j - 1]))
+    return cost
+
+
+cdef void lay_grid(View* view, unsigned char* cells) noexcept nogil:
+    cdef Py_ssize_t j, cell, done = 0
+    cdef Py_ssize_t n_cells = min(MAX_CELLS, 8 * view.column.n_rows + 8)
     view.cells, view.last_cell = cells, n_cells - 1
+    # Values of many magnitudes need a logarithmic grid. It is slower, so it must win clearly.
+    cdef double cost = fit_grid(view, True) if view.column.n_rows > view.n_edges else INFINITY
+    if 2 * cost < fit_grid(view, False):
+        fit_grid(view, True)
     for j in range(view.n_edges):
         cell = cell_of(view, view.edges[j])
         if cell >= done:
             memset(cells + done, j & 1, cell - done)
             cells[cell], done = UNKNOWN, cell + 1
     memset(cells + done, view.n_edges & 1, n_cells - done)
-    cells[0] = cells[n_cells - 1] = UNKNOWN
 
 
 cdef int unpack_view(rows, edges, View* view, unsigned char* cells) except -1:
@@ -77,8 +99,6 @@ cdef int unpack_view(rows, edges, View* view, unsigned char* cells) except -1:
 
 cdef inline int search(const View* view, double x) noexcept nogil:
     cdef Py_ssize_t half, first = 0, length = view.n_edges
-    if not fabs(x) <= DBL_MAX:
-        return UNKNOWN
     if length == 0:
         return NEGATIVE
     while length > 1:
@@ -90,6 +110,8 @@ cdef inline int search(const View* view, double x) noexcept nogil:
 
 cdef inline int kind_of(const View* view, Py_ssize_t i) noexcept nogil:
     cdef double x = value_at(&view.column, i)
+    if not fabs(x) <= DBL_MAX:
+        return UNKNOWN
     cdef int kind = view.cells[cell_of(view, x)]
     return search(view, x) if kind == UNKNOWN else kind
 

@@ -160,7 +160,8 @@ class BoxCommittee(Committee):
             raise NotRealizableError("every box round the positive rows holds a negative one")
         # A side that no negative blocks may pass the labelled rows by a tenth of their spread.
         spread = points.max(axis=0) / 10 - points.min(axis=0) / 10
-        loosest = np.minimum(points.max(axis=0), sys.float_info.max - spread) + spread
+        with np.errstate(over="ignore"):
+            loosest = np.minimum(points.max(axis=0) + spread, sys.float_info.max)
 
         boxes, members = np.tile(tightest, (self._size, 1)), np.arange(self._size)
         order = np.tile(np.arange(len(tightest)), (self._size, 1))
@@ -208,7 +209,7 @@ class HalfspaceCommittee(Committee):
         members = np.tile(center, (self._size, 1))
         for _ in range(_N_STEPS):
             directions = generator.normal(size=members.shape) @ shape
-            back, forth = _chords(members, directions, walls, 2 * center @ center)
+            back, forth = _chords(members, directions, walls, 2 * float(center @ center))
             # A member that touched a wall could, by rounding, fall on its wrong side.
             lengths = 0.999 * (back + (forth - back) * generator.random(self._size))
             members += lengths[:, np.newaxis] * directions

@@ -106,7 +106,7 @@ class TableSpace(VersionSpace):
             raise ValueError("its table does not fit its members")
         if not self._alive.any() or self._n_features not in (None, 1):
             raise ValueError("its table has no members, or does not fit its width")
-        self._signs: Signs = _dispatch.build.halving.vote(self._bits, self._alive)
+        self._signs = _dispatch.build.halving.vote(self._bits, self._alive)
 
 
 class FunctionSpace(VersionSpace):

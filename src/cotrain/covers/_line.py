@@ -95,7 +95,8 @@ class LineSpace(_intervals.Intervals, VersionSpace):
         return [(points.item(start), points.item(start + 1)) for start in starts]
 
     def _hold_vote(self, values: Floats) -> None:
-        edges, kept = [], [np.array([math.inf])]
+        edges: list[float] = []
+        kept = [np.array([math.inf])]
         for low, high in self._gaps():
             cuts = np.unique(within(values, low, high))
             kept.append(cuts)

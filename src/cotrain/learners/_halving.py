@@ -37,7 +37,7 @@ class Cover(ABC):
     True
     """
 
-    #: For a cover that is built from unlabeled rows: the learner to use where it would be too large.
+    #: For a cover that is built from unlabeled rows: what to use where it would be too large.
     _ALTERNATIVE: ClassVar[str | None] = None
 
     def __repr__(self) -> str:

@@ -44,7 +44,7 @@ class CellSampler:
         for ends, rows in zip(self._ends, (~positive, positive), strict=True):
             cells[rows] = ends.searchsorted((1 - numbers[rows, 2:]) * ends[-1])
         labels = np.where(positive, np.int8(1), np.int8(-1))
-        return cells[:, 0], np.where(copied, *cells.T), copied, labels
+        return cells[:, 0], np.where(copied, cells[:, 0], cells[:, 1]), copied, labels
 
 
 class Cells:

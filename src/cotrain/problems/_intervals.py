@@ -88,7 +88,9 @@ class Line(Problem):
             quantiles = self._skew * edges / (1 - edges + self._skew * edges)
         # An edge may sit exactly on a value, so the nearest one is tested, not trusted.
         nearest = np.rint(quantiles * self._n_values)
-        return (nearest + (self._skewed(nearest / self._n_values) < edges)).astype(np.int64)
+        is_below = self._skewed(nearest / self._n_values) < edges
+        places: Integers = (nearest + is_below).astype(np.int64)
+        return places
 
 
 class Intervals(Line):
