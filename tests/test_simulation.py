@@ -151,3 +151,9 @@ def test_arguments_in_the_wrong_order_are_named():
         simulate(PROBLEM, reduction())
     with pytest.raises(TypeError, match="problem must be"):
         simulate(reduction(), problems.Halfspaces)
+
+
+def test_a_sign_is_never_mistaken_for_a_class_of_the_same_name():
+    with pytest.raises(ValueError, match="unknown label -1"):
+        simulate(reduction(classes=(1, 2)), Gaussians())
+    assert simulate(reduction(classes=(1, 2)), Gaussians((1, 2))).error < 0.01

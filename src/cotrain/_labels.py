@@ -61,7 +61,7 @@ def plain(label: Label) -> Label:
 
 def is_missing(label: Label) -> bool:
     """Recognise None, and the values that differ from themselves: NaN, NaT and pandas' NA."""
-    return label is None or (not hasattr(label, "__len__") and (label == label) is not True)
+    return label is None or (not hasattr(label, "__len__") and plain(label == label) is not True)
 
 
 def as_function(oracle: Oracle, n_rows: int) -> Callable[[Question], Label]:

@@ -191,7 +191,8 @@ def flaw(row: Rows, otherwise: str = "holds values so large that its score overf
 
 def _as_numbers(X: Matrix, name: str) -> Array:
     try:
-        array = np.asarray(X)
+        # NumPy would box each cell of a frame that mixes booleans or nullable columns with floats.
+        array = X.to_numpy(np.float64, na_value=np.nan) if _is_mixed_frame(X) else np.asarray(X)
         if array.dtype.kind == "O":
             if hasattr(X, "iloc"):  # pandas has a missing value that only pandas can convert
                 array = X.to_numpy(dtype=object, na_value=np.nan)
@@ -207,12 +208,33 @@ def _as_numbers(X: Matrix, name: str) -> Array:
     return array
 
 
-def _as_csr(X: Any, name: str) -> Csr:
+def _is_mixed_frame(X: Matrix) -> bool:
+    dtypes = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else set()
+    is_plain = len(dtypes) < 2 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
+    return not is_plain and all(dtype.kind in "fiub" for dtype in dtypes)
+
+
+def _checked_for_conversion(X: Any, name: str) -> Any:
+    """SciPy's ``tocsr`` trusts the arrays, which users may have edited. Its constructors do not."""
     if X.format in ("csc", "bsr"):
         n_minor = X.shape[0] if X.format == "csc" else X.shape[1] // X.blocksize[1]
         _check_compressed(X.data, X.indices, X.indptr, n_minor, name)
-    elif X.format == "coo":
-        X = type(X)((X.data, getattr(X, "coords", None) or (X.row, X.col)), shape=X.shape)
+        return type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+    if X.format == "coo":
+        return type(X)((X.data, getattr(X, "coords", None) or (X.row, X.col)), shape=X.shape)
+    if X.format == "dia":
+        return type(X)((X.data, X.offsets), shape=X.shape)
+    if X.format == "lil":
+        lengths = list(map(len, X.rows))
+        if len(lengths) != X.shape[0] or lengths != list(map(len, X.data)):
+            raise ValueError(
+                f"{name} is a broken sparse matrix: its rows and data differ in length"
+            )
+    return X
+
+
+def _as_csr(X: Any, name: str) -> Csr:
+    X = _checked_for_conversion(X, name)
     if X.ndim == 1:
         X = X.reshape(-1, 1)
     X = X.tocsr()
@@ -237,7 +259,8 @@ def _check_real(values: Array, name: str) -> None:
 
 def _check_compressed(data: Array, indices: Array, indptr: Array, size: int, name: str) -> None:
     if not (
-        len(data) == len(indices) >= indptr[-1] >= indptr[0] >= 0
+        len(indptr)
+        and len(data) == len(indices) >= indptr[-1] >= indptr[0] >= 0
         and (indptr[:-1] <= indptr[1:]).all()
     ):
         raise ValueError(f"{name} is a broken sparse matrix: its indptr is out of order or range")

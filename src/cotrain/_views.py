@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
+
 from cotrain._plain import stored
-from cotrain._rows import BadRowError, Csr, Rows, as_rows
+from cotrain._rows import BadRowError, Csr, Rows, as_rows, copy_row
 from cotrain._types import Matrix
 
 #: A kernel gets about this many values at a time, so that Ctrl-C is noticed between calls.
@@ -29,6 +31,14 @@ def check_indices(rows1: Rows | None, rows2: Rows | None) -> None:
         rows1.check("X1")
     if isinstance(rows2, Csr):
         rows2.check("X2")
+
+
+def fingerprint(rows1: Rows, rows2: Rows, index: int) -> bytes:
+    """Return bytes by which a chunk is known again: its length, and one of its rows."""
+    parts = [np.array(len(rows1))]
+    for row in copy_row(rows1, index), copy_row(rows2, index):
+        parts += [row.indices, row.data] if isinstance(row, Csr) else [row]
+    return b"".join(part.tobytes() for part in parts)
 
 
 def window_length(*views: Rows) -> int:

@@ -5,6 +5,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
@@ -17,7 +18,7 @@ from cotrain._hypothesis import Hypothesis
 from cotrain._results import Question, Result
 from cotrain._rows import BadRowError, Rows
 from cotrain._types import Array, Label, Matrix, Signs
-from cotrain._views import Columns, as_pair, check_indices, map_windows, window_length
+from cotrain._views import Columns, as_pair, check_indices, fingerprint, map_windows, window_length
 
 __all__ = ["Model"]
 
@@ -57,6 +58,7 @@ class Model(Asker):
         self._columns = self._last_bad_row = None
         self._n_bad_rows = self._last_question_at = 0
         self._interrupted_at: int | None = None
+        self._unanswered: tuple[Question, bytes] | None = None  # with its chunk's fingerprint
 
     def scan(self, X1: Matrix, X2: Matrix, start: int = 0) -> Question | None:
         """Consume rows up to the next one whose label is wanted.
@@ -83,6 +85,9 @@ class Model(Asker):
     def learn(self, X1: Matrix, X2: Matrix, oracle: _labels.Oracle, *, start: int = 0) -> Result:
         """Consume a chunk, and put each question to an oracle.
 
+        If the oracle fails or names an unknown class, its question stays open. The same call
+        again takes up the chunk at that question.
+
         Parameters
         ----------
         X1, X2 : array-like or sparse matrix of shape (n_rows, n_features)
@@ -96,12 +101,16 @@ class Model(Asker):
         start, ask = _as_start(start, len(rows1)), _labels.as_function(oracle, len(rows1))
         check_indices(rows1, rows2)
         self._accept(X1, X2, rows1, rows2)
+        question = self._unanswered and self._asked_before(rows1, rows2, start)
         try:
-            while question := self._scan(rows1, rows2, start):
+            while question := question or self._scan(rows1, rows2, start):
                 self._settle(question.id, ask(question))
-                start = question.index + 1
-        except KeyboardInterrupt:
-            self._interrupted_at = self._position - 1
+                start, question = question.index + 1, None
+        except BaseException as error:
+            if question:
+                self._unanswered = question, fingerprint(rows1, rows2, question.index)
+            if isinstance(error, KeyboardInterrupt):
+                self._interrupted_at = self._position - 1
             raise
         return self.result
 
@@ -137,7 +146,7 @@ class Model(Asker):
 
     def _restore(self) -> None:
         super()._restore()
-        self._last_question_at, self._interrupted_at = self._n_draws, None
+        self._last_question_at, self._interrupted_at, self._unanswered = self._n_draws, None, None
 
     # The bookkeeping.
 
@@ -152,6 +161,9 @@ class Model(Asker):
             with self._lock:
                 if self._columns is None:
                     columns = Columns(1, X1, rows1), Columns(2, X2, rows2)
+                    # A user's learner shows only by failing that a width is wrong for it.
+                    with suppress(BadRowError):
+                        self._classify(rows1[:1], rows2[:1])
                     self._start(rows1.shape[1], rows2.shape[1])
                     self._columns = columns
                 self._columns[0].check(X1, rows1)
@@ -184,12 +196,24 @@ class Model(Asker):
                     self._n_bad_rows += 1
                     self._last_bad_row = start, n_rows
                     raise error._shifted(start) from None
-                self._n_draws += n_consumed
                 start += n_consumed
+                # Ctrl-C lands at a call, so none stands between the changes that belong together.
                 if asked:
-                    question = Question(self._position - 1, start - 1)
+                    question = Question(self._position + n_consumed - 1, start - 1)
                     self._pending[question.id] = question
-                    self._last_question_at = self._n_draws
+                    self._last_question_at = self._n_draws = self._n_draws + n_consumed
+                    return question
+                self._n_draws += n_consumed
+        return None
+
+    def _asked_before(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
+        """Return the question at which an oracle failed, if this is its chunk again."""
+        with self._lock:
+            if self._unanswered is not None:
+                question, mark = self._unanswered
+                is_due = question.id in self._pending and start <= question.index < len(rows1)
+                if is_due and fingerprint(rows1, rows2, question.index) == mark:
+                    self._unanswered = None
                     return question
         return None
 

@@ -208,7 +208,7 @@ def test_a_bad_row_is_named_before_any_label_is_bought():
     model, broken = new(), X2.astype(float)
     broken[900, 3] = np.nan
     assert model.learn([], [], []).n_draws == 0
-    with pytest.raises(cotrain.BadRowError, match=r"row 900 of view 2 \(X2\) holds NaN"):
+    with pytest.raises(ValueError, match=r"row 900 of view 2 \(X2\) holds NaN; mend it"):
         model.learn(X1, broken, y)
     model.learn(*POOL)
     assert outcome(model) == run()

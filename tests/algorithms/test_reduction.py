@@ -206,3 +206,29 @@ def test_the_interval_of_a_disagreement_rate_is_clopper_and_pearsons():
     assert cotrain.estimate_disagreement(reduction(), X1, X2).lower == 0
     with pytest.raises(ValueError, match="no rows"):
         cotrain.estimate_disagreement(model, X1[:0], X2[:0])
+
+
+def test_a_first_chunk_of_the_wrong_width_does_not_fix_the_width():
+    model = reduction(PlainPerceptron())
+    with pytest.raises(ValueError, match="matmul"):
+        model.learn(X1[:, :4], X2, Y)
+    assert model.learn(X1, X2, Y) == reduction().learn(X1, X2, Y)
+
+
+def test_an_open_question_is_not_put_to_the_oracle_of_another_chunk():
+    model = reduction()
+    with pytest.raises(ValueError, match="unknown label"):
+        model.learn(X1[:99], X2[:99], 7 * Y[:99])
+    with pytest.raises(RuntimeError, match="still open"):
+        model.learn(X1[99:198], X2[99:198], Y[99:198])
+
+
+def test_a_learner_cannot_write_to_the_callers_rows():
+    learner = PlainPerceptron()
+    learner.predict = lambda X: np.sign(np.multiply(X, 2, out=X)[:, 0])
+    with pytest.raises(ValueError, match="read-only"):
+        reduction(learner).scan(X1, X2)
+
+
+def test_long_double_labels_are_labels():
+    assert reduction().learn(X1, X2, Y.astype(np.longdouble)) == reduction().learn(X1, X2, Y)

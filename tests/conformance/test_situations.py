@@ -56,6 +56,18 @@ def test_a_bad_answer_leaves_the_question_open(case, label):
     assert case.outcome(model) == case.expected
 
 
+def test_after_a_misspelt_label_the_same_call_again_makes_the_clean_run(case):
+    X1, X2, y = case.data
+    misspelt = y.astype(object)
+    misspelt[case.expected[0].history[3].id] = "psoitive"
+    model = case.new()
+    with pytest.raises(ValueError, match="psoitive"):
+        model.learn(X1, X2, misspelt)
+    assert (model.result.n_labels, len(model.pending)) == (3, 1)
+    model.learn(X1, X2, y)
+    assert case.outcome(model) == case.expected
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.parametrize("share", [0, 0.1, 0.7])
 def test_a_row_that_is_not_finite_is_named_and_the_run_goes_on_without_it(case, value, share):

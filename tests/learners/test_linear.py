@@ -143,3 +143,17 @@ def test_implied_labels_save_labels_and_change_no_hypothesis():
 def test_a_view_past_the_limit_is_refused_before_it_is_allocated(learner, width):
     with pytest.raises(ValueError, match="at most"):
         learner.predict(sparse.csr_array((1, width)))
+
+
+def test_empty_rows_in_one_view_do_not_make_free_labels_endless():
+    X1, X2, y = problems.Halfspaces(3, 0.2).sample(20_000)
+    X2[::20] = 0
+    model = Reduction(learners.AnalyticCenter(True), epsilon=0.01, independence=1, max_labels=100)
+    result = model.learn(X1, X2, y)
+    assert (result.stop_reason, result.progress.test < 200) == ("label_budget", True)
+
+
+def test_the_centre_with_an_intercept_separates_timestamps():
+    x1, x2, y = problems.Thresholds(positive_rate=0.5).sample(20_000)
+    model = Reduction(learners.AnalyticCenter(fit_intercept=True), epsilon=0.01, independence=1)
+    assert model.learn(1.7e9 + 1000 * x1, x2, y).stop_reason == "certified"

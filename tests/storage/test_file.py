@@ -100,6 +100,7 @@ def learner_fields(header):
         (lambda h: h["model"]["fields"].pop("seed"), "wrong fields"),
         (lambda h: h["model"]["fields"].update(n_draws="9"), "n_draws of a Reduction"),
         (lambda h: h["model"]["fields"].update(epsilon=7.0), "epsilon must lie"),
+        (lambda h: h["model"]["fields"].update(epsilon=1e-6), "other terms"),
         (lambda h: learner_fields(h).update(n_features=10**6), "do not fit"),
         (lambda h: learner_fields(h)["weights"].update(shape=[2**50]), "cut short"),
         (lambda h: learner_fields(h)["weights"].update(array="|O"), "unknown kind"),

@@ -12,7 +12,7 @@ from cotrain._asker import Lesson
 from cotrain._checks import as_count, as_real
 from cotrain._plain import stored
 from cotrain._results import Question, Result, StopReason
-from cotrain._rows import Rows, as_dense, copy_row, stack
+from cotrain._rows import BadRowError, Rows, as_dense, copy_row, stack
 from cotrain._types import Booleans, Integers, Label, Matrix
 from cotrain._views import as_pair, map_windows
 from cotrain.algorithms._pair import LearnerPair
@@ -156,7 +156,10 @@ class ContentionSampling(LearnerPair):
 
     def _open_batch(self, rows1: Rows, rows2: Rows) -> None:
         """Step 2: find the contention points. For the first batch, any row will do."""
-        candidates = self._contention(rows1, rows2)  # it also refuses a row that cannot be used
+        try:
+            candidates = self._contention(rows1, rows2)
+        except BadRowError as error:  # which would invite the caller to go on past the row
+            raise ValueError(f"{error}; mend it, or drop it from the pool") from None
         self._n_draws = len(rows1)
         if self._show_pool(rows1, rows2):
             candidates = self._contention(rows1, rows2)

@@ -163,10 +163,10 @@ class Reduction(LearnerPair, Certified):
 
     def _implied_label(self, example: Example) -> int:
         """Return the label if the earlier ones force it, or else 0."""
-        for learner, row, sign in zip(self._learners, example.rows, example.signs, strict=True):
-            if learner._implies(row, sign):
-                return sign
-        return 0
+        (first, second), (row1, row2), (sign1, sign2) = self._learners, example.rows, example.signs
+        if first._implies(row1, sign1, second, row2):
+            return sign1
+        return sign2 if second._implies(row2, sign2, first, row1) else 0
 
     def _report(self) -> dict[str, Any]:
         report = super()._report()
@@ -193,3 +193,10 @@ class Reduction(LearnerPair, Certified):
         super()._restore()
         if len(self._pending) > (self._asked is not None):
             raise ValueError("it lacks the row of an open question")
+        certificate, widths = self._certificate, [view.width for view in self._columns or ()]
+        terms = certificate.epsilon, certificate.delta, certificate.independence
+        if terms != (self._epsilon, self._delta, self._independence):
+            raise ValueError("its certificate has other terms than it has")
+        for example in filter(None, [self._asked, *self._confirmed]):
+            if [row.shape for row in example.rows] != [(1, width) for width in widths]:
+                raise ValueError("it holds a row of the wrong width")

@@ -8,7 +8,7 @@ from cotrain._checks import as_flag
 from cotrain._plain import stored
 from cotrain._rows import Rows, as_dense
 from cotrain._types import Floats
-from cotrain.learners._base import NotRealizableError
+from cotrain.learners._base import Learner, NotRealizableError
 from cotrain.learners._linear import Linear
 
 MAX_FEATURES = 10_000
@@ -27,7 +27,7 @@ class AnalyticCenter(Linear):
     ----------
     implied_labels : bool
         Do not buy a label that the earlier ones force. Sound only if a halfspace labels the data;
-        the certificate never rests on such a label.
+        the certificate never rests on such a label. Both views must have this learner.
     fit_intercept : bool
         Learn a constant term too, as the weight of a feature that is always 1.
 
@@ -45,11 +45,14 @@ class AnalyticCenter(Linear):
 
     _implied_labels: bool
     _constraints: Floats  # unit rows times their labels: the weights must score each above 0
+    # With an intercept, rows are measured from the first one. Far from 0, as timestamps are, they
+    # would otherwise all point the same way to within rounding.
+    _origin: Floats
 
     def __init__(self, implied_labels: bool = False, *, fit_intercept: bool = False) -> None:
         super().__init__(fit_intercept=fit_intercept)
         self._implied_labels = as_flag("implied_labels", implied_labels)
-        self._constraints = np.empty((0, 0))
+        self._constraints, self._origin = np.empty((0, 0)), np.empty(0)
 
     def _start(self, n_features: int, seed: Sequence[int]) -> None:
         if n_features > MAX_FEATURES:
@@ -59,22 +62,32 @@ class AnalyticCenter(Linear):
             )
         super()._start(n_features, seed)
         self._constraints = np.empty((0, n_features + self._fit_intercept))
+        self._origin = np.zeros(n_features)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        self._constraints = np.vstack([self._constraints, self._as_constraints(rows, labels)])
-        if len(self._constraints) and (self._predict(rows) != labels).any():
-            n_free = self._constraints.shape[1]
-            weights = np.zeros_like(self._weights)
-            weights[:n_free] = analytic_center(self._constraints, self._weights[:n_free])
+        if self._fit_intercept and not len(self._constraints):
+            self._origin = as_dense(rows[:1])[0].copy()
+        added = self._as_constraints(rows, labels)
+        if not len(added):
+            return
+        self._constraints = np.vstack([self._constraints, added])
+        if (self._predict(rows) != labels).any():
+            weights, n_free = self._weights.copy(), added.shape[1]
+            weights[-1] += weights[:-1] @ self._origin
+            weights[:n_free] = analytic_center(self._constraints, weights[:n_free])
+            weights[-1] -= weights[:-1] @ self._origin
             self._weights = weights
 
-    def _implies(self, row: Rows, label: int) -> bool:
-        if not self._implied_labels:
+    def _implies(self, row: Rows, label: int, other: Learner, other_row: Rows) -> bool:
+        # No budget counts a free label, so it goes only where it is sure to mend the mistake.
+        if not (self._implied_labels and isinstance(other, AnalyticCenter)):
             return False
         from scipy.optimize import nnls
 
         constraint = self._as_constraints(row, [label])
-        if not (len(constraint) and len(self._constraints)):
+        if not all(
+            map(len, (constraint, self._constraints, other._as_constraints(other_row, [1])))
+        ):
             return False
         try:
             # It is forced if it is a sum of the known ones with no negative coefficient.
@@ -86,7 +99,7 @@ class AnalyticCenter(Linear):
     def _as_constraints(self, rows: Rows, labels: Sequence[int]) -> Floats:
         points = as_dense(rows)
         if self._fit_intercept:
-            points = np.column_stack([points, np.ones(len(points))])
+            points = np.column_stack([points - self._origin, np.ones(len(points))])
         # An empty row scores 0 under any weights, so it constrains nothing.
         largest = np.abs(points).max(axis=1)
         points = points[largest > 0] / (largest * labels)[largest > 0, np.newaxis]

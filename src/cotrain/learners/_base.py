@@ -115,8 +115,8 @@ class Learner(ABC):
         """Return each row's signed distance from the boundary, if that has a meaning."""
         return None
 
-    def _implies(self, row: Rows, label: int) -> bool:
-        """Say whether the labels so far force this one, so that it need not be bought."""
+    def _implies(self, row: Rows, label: int, other: "Learner", other_row: Rows) -> bool:
+        """Say whether the labels so far force this one, so that the other can have it free."""
         return False
 
     def _n_rows_wanted(self) -> int:

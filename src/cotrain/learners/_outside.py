@@ -55,7 +55,11 @@ class Outside(Learner):
         rows = as_floats(rows)
         if n_usable := count_finite(rows):
             usable = rows[:n_usable]
-            X = usable.to_scipy() if isinstance(usable, Csr) else usable
+            if isinstance(usable, Csr):
+                X = usable.to_scipy().copy()
+            else:
+                X = usable.view()
+                X.flags.writeable = False  # the rows are the caller's
             output = np.asarray(self._learner.predict(X))
             if (
                 output.size != n_usable

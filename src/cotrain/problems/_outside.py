@@ -13,7 +13,7 @@ _BLOCK_LENGTH = 4096
 
 
 class Outside(Problem):
-    """Any object with ``sample(n, seed)``. Its labels are -1 and +1, or the model's classes."""
+    """Any object with ``sample(n, seed)``. Its labels are the model's classes, or -1 and +1."""
 
     def __init__(self, problem: Sampler, classes: Sequence[Label]) -> None:
         if isinstance(problem, type) or not hasattr(problem, "sample"):
@@ -34,7 +34,12 @@ class Outside(Problem):
                 f"it is asked for, got {len(rows1)} rows and {len(y)} labels"
             )
         names, places = np.unique(y, return_inverse=True)
-        found = set(names.tolist())
-        if found <= set(self._classes) or not found <= {-1, 1}:
-            y = np.array([2 * class_index(self._classes, name) - 1 for name in names])[places]
+        y = np.array([self._sign(name) for name in names.tolist()])[places]
         return rows1[:n_rows], rows2[:n_rows], y[:n_rows].astype(np.int8)  # type: ignore[return-value]
+
+    def _sign(self, label: Label) -> int:
+        negative, positive = self._classes
+        # With classes such as (1, 2), a 1 cannot also stand for the positive one.
+        if label in (-1, 1) and negative != 1 and positive != -1:
+            return int(label)
+        return 2 * class_index(self._classes, label) - 1
