@@ -39,11 +39,12 @@ def test_every_halfspace_fits_every_label(dim, offset):
     assert members[:, -1].any() == bool(offset)
 
 
-def test_a_halfspace_that_misses_the_origin_is_certified():
+@pytest.mark.parametrize("offset", [2, 1e9])
+def test_a_halfspace_that_misses_the_origin_is_certified(offset):
     X1, X2, y = problems.Halfspaces(dim=2).sample(50_000)
     model = CoHalving(covers.Halfspaces(fit_intercept=True), epsilon=0.01, independence=1)
-    assert model.learn(X1 + 2, X2 - 1, y).stop_reason == "certified"
-    assert (model.predict(X1 + 2) != y).mean() <= 0.01
+    assert model.learn(X1 + offset, X2 - 1, y).stop_reason == "certified"
+    assert (model.predict(X1 + offset) != y).mean() <= 0.01
 
 
 def test_the_seed_fixes_the_committees():

@@ -84,17 +84,15 @@ class Halfspaces(Cover):
 
 
 class Committee(VersionSpace):
-    """Every label so far, and a sample of the hypotheses that fitted them at the last mistake."""
+    """A sample of the hypotheses that fitted the labels at the last mistake."""
 
     _size: int
     _seed: list[int]
-    _points: Floats
-    _labels: Signs
+    _n_mistakes: int
     _members: Floats  # a row each
 
     def __init__(self, size: int) -> None:
-        self._size, self._seed, self._labels = size, [], np.empty(0, np.int8)
-        self._points = self._members = np.empty((0, 0))
+        self._size, self._seed, self._n_mistakes, self._members = size, [], 0, np.empty((0, 0))
 
     @abstractmethod
     def _blank_member(self, n_features: int) -> Floats:
@@ -103,6 +101,10 @@ class Committee(VersionSpace):
     @abstractmethod
     def _poll(self, rows: Array) -> Signs:
         """Return the vote on dense rows."""
+
+    @abstractmethod
+    def _remember(self, points: Floats, labels: Sequence[int]) -> None:
+        """Keep these labels for the next committee."""
 
     @abstractmethod
     def _draw_members(self, generator: np.random.Generator) -> Floats:
@@ -114,8 +116,7 @@ class Committee(VersionSpace):
                 f"a committee takes a width of at most {MAX_FEATURES} features, got "
                 f"{n_features:,}; for halfspaces, use Reduction(learners.AnalyticCenter())"
             )
-        self._seed, self._points = list(seed), np.empty((0, n_features))
-        self._members = self._blank_member(n_features)[np.newaxis]
+        self._seed, self._members = list(seed), self._blank_member(n_features)[np.newaxis]
 
     def _predict(self, rows: Rows) -> Signs:
         if isinstance(rows, Csr) and len(rows) > _SPARSE_ROWS_AT_A_TIME:
@@ -124,17 +125,16 @@ class Committee(VersionSpace):
         return self._poll(as_dense(as_floats(rows)))
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        self._points = np.concatenate([self._points, as_dense(rows)])
-        self._labels = np.concatenate([self._labels, np.array(labels, np.int8)])
+        self._remember(as_dense(rows), labels)
         if (self._predict(rows) != labels).any():
-            generator = np.random.default_rng([*self._seed, len(self._labels)])
+            self._n_mistakes += 1
+            generator = np.random.default_rng([*self._seed, self._n_mistakes])
             self._members = self._draw_members(generator)
 
     def _restore(self) -> None:
         as_count("its committee's size", self._size, 1, MAX_SIZE)
         if self._n_features is not None and (
-            self._points.shape != (*self._labels.shape, self._n_features)
-            or self._n_features > MAX_FEATURES
+            self._n_features > MAX_FEATURES
             or self._members.shape[1:] != self._blank_member(self._n_features).shape
         ):
             raise ValueError("its committee does not fit its width")
@@ -144,24 +144,40 @@ class Committee(VersionSpace):
 class BoxCommittee(Committee):
     """Boxes from Gibbs sampling. With z = (x, -x), a box is an upper bound on each part of z."""
 
+    _tightest: Floats  # the smallest box round the positives
+    _negatives: Floats  # z, a column each
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self._tightest = self._negatives = np.empty(0)
+
+    def _start(self, n_features: int, seed: Sequence[int]) -> None:
+        super()._start(n_features, seed)
+        self._tightest = self._blank_member(n_features)
+        self._negatives = np.empty((2 * n_features, 0))
+
     def _blank_member(self, n_features: int) -> Floats:
         return np.full(2 * n_features, -np.inf)
 
     def _poll(self, rows: Array) -> Signs:
         return _dispatch.build.halving.poll_boxes(rows, self._members)
 
+    def _remember(self, points: Floats, labels: Sequence[int]) -> None:
+        z, positive = np.hstack([points, -points]), np.array(labels) > 0
+        self._tightest = np.vstack([self._tightest, z[positive]]).max(axis=0)
+        self._negatives = np.hstack([self._negatives, z[~positive].T])
+
     def _draw_members(self, generator: np.random.Generator) -> Floats:
-        points = np.hstack([self._points, -self._points])
-        tightest = points[self._labels > 0].max(axis=0, initial=-np.inf)
-        negatives = points[self._labels < 0].T
+        tightest, negatives = self._tightest, self._negatives
         # How many sides of each member keep each negative out. It must stay above 0.
         n_guards = np.tile((negatives > tightest[:, np.newaxis]).sum(axis=0), (self._size, 1))
         if not n_guards.all():
             raise NotRealizableError("every box round the positive rows holds a negative one")
         # A side that no negative blocks may pass the labelled rows by a tenth of their spread.
-        spread = points.max(axis=0) / 10 - points.min(axis=0) / 10
+        farthest = np.column_stack([tightest, negatives]).max(axis=1)
+        spread = farthest / 10 + np.roll(farthest, len(farthest) // 2) / 10
         with np.errstate(over="ignore"):
-            loosest = np.minimum(points.max(axis=0) + spread, sys.float_info.max)
+            loosest = np.minimum(farthest + spread, sys.float_info.max)
 
         boxes, members = np.tile(tightest, (self._size, 1)), np.arange(self._size)
         order = np.tile(np.arange(len(tightest)), (self._size, 1))
@@ -182,11 +198,15 @@ class BoxCommittee(Committee):
 class HalfspaceCommittee(Committee):
     """Halfspaces from hit-and-run walks that start at the analytic centre."""
 
-    _fit_intercept: bool
+    _center: AnalyticCenter  # it keeps the labels
 
     def __init__(self, size: int, fit_intercept: bool) -> None:
         super().__init__(size)
-        self._fit_intercept = fit_intercept
+        self._center = AnalyticCenter(fit_intercept=fit_intercept)
+
+    def _start(self, n_features: int, seed: Sequence[int]) -> None:
+        super()._start(n_features, seed)
+        self._center = self._center._started(n_features, seed)
 
     def _blank_member(self, n_features: int) -> Floats:
         return np.zeros(n_features + 1)
@@ -194,14 +214,16 @@ class HalfspaceCommittee(Committee):
     def _poll(self, rows: Array) -> Signs:
         return _dispatch.build.halving.poll_halfspaces(rows, self._members)
 
-    def _draw_members(self, generator: np.random.Generator) -> Floats:
-        if not self._fit_intercept and (self._labels[~self._points.any(axis=1)] > 0).any():
+    def _remember(self, points: Floats, labels: Sequence[int]) -> None:
+        if not self._center._fit_intercept and not points[np.array(labels) > 0].any(axis=1).all():
             raise NotRealizableError("no halfspace through the origin calls the origin positive")
-        walls = AnalyticCenter(fit_intercept=self._fit_intercept)._as_constraints(
-            self._points, self._labels.tolist()
-        )
+        self._center = self._center._taught(points, labels)
+
+    def _draw_members(self, generator: np.random.Generator) -> Floats:
+        walls, origin, start = self._center._constraints, self._center._origin, self._center.weights
         n_free = walls.shape[1]
-        center = analytic_center(walls, self._members.mean(axis=0)[:n_free])
+        start = np.append(start, self._center.intercept + start @ origin)
+        center = analytic_center(walls, start[:n_free])
         # The version space is a thin cone. Directions shaped by the barrier's Hessian run along it.
         scaled = walls / (walls @ center)[:, np.newaxis]
         shape = np.linalg.inv(np.linalg.qr(np.vstack([scaled, np.eye(n_free)]), mode="r")).T
@@ -213,7 +235,9 @@ class HalfspaceCommittee(Committee):
             # A member that touched a wall could, by rounding, fall on its wrong side.
             lengths = 0.999 * (back + (forth - back) * generator.random(self._size))
             members += lengths[:, np.newaxis] * directions
-        return np.hstack([members, np.zeros((self._size, 1 - self._fit_intercept))])
+        members = np.hstack([members, np.zeros((self._size, len(start) - n_free))])
+        members[:, -1] -= members[:, :-1] @ origin
+        return members
 
 
 def _chords(
