@@ -1,25 +1,35 @@
-"""How a sweep scales. It needs two idle cores, and takes about three minutes."""
+"""How long whole commands take. It needs two idle cores, and about six minutes."""
 
 import subprocess
 import sys
+import tempfile
 
 import joblib
 import pytest
 
+pytestmark = pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+
 #: About a minute for one job.
-SWEEP = "sweep halfspaces --learner perceptron --epsilon 1e-4 --epsilon 1e-5 --seeds 60"
+SWEEP = "sweep halfspaces --learner perceptron --epsilon 1e-4 --epsilon 1e-5 --seeds 60 --out a.csv"
 
 
-@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
-def test_two_jobs_against_one(race, tmp_path):
-    def run(jobs):
-        """Time the whole command, with its workers' start and its writes to disk."""
-        path = tmp_path / "runs.csv"
-        path.unlink(missing_ok=True)
-        command = [sys.executable, "-m", "cotrain", *SWEEP.split(), "--jobs", jobs, "--out", path]
-        subprocess.run(command, check=True, capture_output=True)
+def cotrain(arguments):
+    """Run a command from its start, in an empty folder so that it has nothing to resume."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "cotrain", *arguments.split()]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
-    one = "one job"
-    race(
-        "a sweep, two jobs", lambda: run("2"), {one: lambda: run("1")}, targets={one: 1.7}, rounds=1
-    )
+
+def test_two_jobs_against_one(race):
+    rivals = {"one job": lambda: cotrain(f"{SWEEP} --jobs 1")}
+    work = "a sweep, two jobs"
+    race(work, lambda: cotrain(f"{SWEEP} --jobs 2"), rivals, targets={"one job": 1.7}, rounds=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "max_seconds"),
+    [("simulate", 2), ("reproduce --quick --jobs 2", 60), ("reproduce --jobs 2", 600)],
+)
+def test_a_command_ends_in_time(benchmark, arguments, max_seconds):
+    benchmark.pedantic(cotrain, (arguments,))
+    assert benchmark.stats.stats.max < max_seconds

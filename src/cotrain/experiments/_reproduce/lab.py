@@ -56,7 +56,9 @@ class Lab:
     def sweep(self, problem: str, learner: Any, **axes: Any) -> list[Record]:
         axes.setdefault("seeds", self.n_seeds)
         out = self.folder / RECORDS
-        records = sweep(problem, learner, out=out, jobs=self.jobs, progress=self.progress, **axes)
+        records = sweep(
+            problem, learner, out=out, jobs=self.jobs, retry=True, progress=self.progress, **axes
+        )
         if failed := [record for record in records if record["exception"]]:
             raise ValueError(f"run {failed[0]['run']} of {out} raised {failed[0]['exception']}")
         self.records.update((record["run"], record) for record in records)
