@@ -22,6 +22,8 @@ _UsageError = typer.BadParameter.__base__
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A mistake of the user's gets one line, and the status 2."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if hasattr(sys.stdout, "reconfigure"):  # a user's text may not fit the locale's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _app(arguments[0])(arguments, prog_name="cotrain", standalone_mode=False)
     except _UsageError as error:  # type: ignore[misc]
