@@ -89,6 +89,12 @@ def test_numbers_and_categories_are_views_too(label):
     assert report["accuracy"] > 0.95
 
 
+def test_a_category_is_one_however_it_is_typed(label):
+    spellings = ["North", " north", "NORTH.", "South"]
+    label([[n, title, spellings[int(n) % 4], topic] for n, title, _, topic in news(40)])
+    assert cotrain.load("m.cotrain").view2[0].keys == ["north", "south"]
+
+
 def test_nothing_is_fitted_to_held_out_rows(label):
     rows = [[n, f"{title} only{n}", body, topic] for n, title, body, topic in news(40)]
     label(rows, "--holdout", 0.25)

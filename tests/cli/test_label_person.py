@@ -193,6 +193,7 @@ def test_on_a_terminal_no_answer_is_lost_to_sigkill_and_no_cell_is_obeyed(table,
 
     given = []
     with start() as child:
+        child.sendline("1")  # too early to be about any row
         answer(child, range(9))
         open_question = question(child, 9)
         child.send("\x1b[3~")  # Delete, whose code has a digit in it

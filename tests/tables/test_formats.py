@@ -56,6 +56,7 @@ def saved_workbook(path, **sheets):
         '\ufeff"title","body"\r\n"NA","007"\r\n"café","a, b"\r\n',
         'title,body\rNA,007\rcafé,"a, b"\r',
         "title;body\nNA;007\ncafé;a, b\n",
+        "title;body\n-;[kg]\nNA;007\ncafé;a, b\n",
         "sep=;\ntitle;body\nNA;007\ncafé;a, b\n",
         "title\tbody\nNA\t007\ncafé\ta, b\n",
         'title, body\nNA, 007\ncafé, "a, b"\n',
@@ -182,6 +183,13 @@ def test_no_cell_of_a_csv_copy_runs_as_a_formula(tmp_path):
         rows = list(csv.reader(file))[1:]
     assert rows == [["'" + text, "-1.5", "'" + text] for text in FORMULAS]
     assert "formulas" in table.notes[0]
+
+
+def test_long_runs_of_spaces_and_signs_are_written_as_text(tmp_path):
+    texts = ["+1" + " " * 300_000 + "x", "-" + "|" * 300_000]
+    write_table(tmp_path / "t.csv", WANTED, [texts])
+    extend(tmp_path / "t.csv", tmp_path / "out.csv", ["x"])
+    assert read(tmp_path / "out.csv") == {"title": ["'" + texts[0]], "body": [texts[1]]}
 
 
 def test_text_stays_text_in_a_workbook(tmp_path):

@@ -72,7 +72,8 @@ class Cells:
         """Put consecutive parts of a column together."""
         chunks = [chunk for part in parts for chunk in part.text.chunks]
         return cls(
-            pa.chunked_array(chunks, pa.large_string()),
+            # In one piece, since Arrow compiles a pattern afresh for each.
+            pa.chunked_array([pa.chunked_array(chunks, pa.large_string()).combine_chunks()]),
             np.concatenate([np.zeros(0, dtype=bool), *(part.is_number for part in parts)]),
         )
 

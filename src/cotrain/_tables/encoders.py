@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler, normalize
 from cotrain._tables.errors import quoted
 from cotrain._tables.kinds import Kind
 from cotrain._tables.model import Categories, Encoding, Numbers, Words
-from cotrain._tables.names import name_key
+from cotrain._tables.names import category_key
 from cotrain._tables.sheet import Sheet
 from cotrain._tables.words import words_of
 from cotrain._types import Booleans, Floats, Integers, Matrix
@@ -45,7 +45,7 @@ def _encode_words(encoding: Words, sheet: Sheet) -> Matrix:
 
 def _encode_categories(encoding: Categories, sheet: Sheet) -> Matrix:
     texts, codes = sheet.cells[encoding.column].distinct()
-    keys = np.array([[name_key(text)] for text in texts], dtype=object)
+    keys = np.array([[category_key(text)] for text in texts], dtype=object)
     encoder = OneHotEncoder(categories=[encoding.keys], handle_unknown="ignore", dtype=np.float32)
     features = sparse.csr_matrix(encoder.fit_transform(keys))[codes]
     _note_if_strange(sheet, encoding.column, np.diff(features.indptr) == 0)
@@ -90,7 +90,7 @@ def _fit_words(sheet: Sheet, column: str, rows: Integers, least_count: int) -> W
 def _fit_categories(
     sheet: Sheet, column: str, rows: Integers, least_count: int
 ) -> Categories | None:
-    counts = Counter(map(name_key, sheet.cells[column].take(rows)))
+    counts = Counter(map(category_key, sheet.cells[column].take(rows)))
     common = counts.most_common(_MOST_CATEGORIES)
     keys = sorted(key for key, count in common if key and count >= least_count)
     return Categories(column, keys) if keys and len(counts) > 1 else None

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from cotrain._files import lock
 from cotrain._tables.errors import TableError
 
 _FORMAT = "cotrain answers"
@@ -46,7 +46,8 @@ def open_journal(path: Path) -> Iterator["Journal"]:
     """Open a journal for one sitting, or start one. No other sitting can open it meanwhile."""
     # Unbuffered, so that a write that failed is not tried again when the file is closed.
     with path.open("a+b", buffering=0) as file:
-        _lock(file, path)
+        if not lock(file):
+            raise TableError(f"another cotrain label is using {path}; quit that one first")
         yield Journal(file, path)
 
 
@@ -134,19 +135,3 @@ def _parsed(line: bytes) -> Any:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
-
-
-def _lock(file: BinaryIO, path: Path) -> None:
-    """Take a lock that the system gives up when the process ends, however it ends."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            file.seek(0)
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        raise TableError(f"another cotrain label is using {path}; quit that one first") from None

@@ -46,7 +46,7 @@ class Task:
         self.teach(learner, labels)
         unlabeled = _without(self.rows, _answered(labels))[:_UNLABELED_ROWS]
         learner.observe(*self.features(unlabeled))
-        learner.finish()
+        learner.finish(keep_unlabeled=False)
         return learner
 
 

@@ -27,13 +27,22 @@ def name_key(text: str) -> str:
     return whole[1] if whole else key
 
 
-def find_name(wanted: str, names: Sequence[str], *, noun: str, owner: str) -> int:
+def category_key(text: str) -> str:
+    """Return the key of a category, in which a stray full stop at the end does not count."""
+    key = name_key(text)
+    return key.removesuffix(".") or key
+
+
+def find_name(
+    wanted: str, names: Sequence[str], *, noun: str, owner: str, keys: Sequence[str] = ()
+) -> int:
     """Return the position of `wanted` among `names`, of which an exact spelling comes first.
 
     `noun` says what is named ("column") and `owner` what has it, for the error messages.
+    A caller that looks for many names passes the `keys` of `names`, to save working them out.
     """
     key = name_key(wanted)
-    keys = [name_key(name) for name in names]
+    keys = keys or [name_key(name) for name in names]
     alike = [position for position, other in enumerate(keys) if other == key]
     found = [position for position in alike if names[position] == wanted] or alike
     if len(found) == 1:

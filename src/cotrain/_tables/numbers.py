@@ -74,8 +74,8 @@ def missing(cells: Cells) -> Booleans:
 def read_numbers(cells: Cells) -> Readings:
     """Read `cells` with a decimal point and with a decimal comma."""
     text = pc.utf8_trim_whitespace(cells.text)
-    is_missing = missing(cells)
     is_plain = _matches(text, _PLAIN)
+    is_missing = ~is_plain if is_plain.all() else missing(cells)
     values = _read_plain(text, is_plain) if (is_plain | is_missing).all() else _read_dressed(text)
     values[","] = np.where(cells.is_number, values["."], values[","])
     for reading in values.values():
@@ -88,7 +88,8 @@ def _read_plain(text: pa.ChunkedArray, is_plain: Booleans) -> dict[str, Floats]:
     has_no_point = ~pc.match_substring(text, ".").to_numpy()
     could_be_thousands = _matches(text, r"^-?[1-9]\d{0,2}\.\d{3}$")
     point = _floats(text, is_plain)
-    comma = np.select([has_no_point, could_be_thousands], [point, np.round(point * 1000)], np.nan)
+    comma = np.where(has_no_point, point, np.nan)
+    comma[could_be_thousands] = np.round(point[could_be_thousands] * 1000)
     return {".": point, ",": comma}
 
 

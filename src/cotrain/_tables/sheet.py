@@ -120,14 +120,18 @@ class Sheet:
         more = f" (and {len(rows) - 1:,} more such cells)" if len(rows) > 1 else ""
         problem = f"{self.cite(name, rows[0])}, which is not a {kind} like the others{more}"
         if not self.table.options.ignore_bad_cells:
-            raise TableError(f"{problem}; mend it, or pass --ignore-bad-cells to read it as empty")
+            raise TableError(
+                f"{problem}; mend it, pass --ignore-bad-cells to read it as empty, "
+                "or label with another --kind for the column"
+            )
         self.table.note(f"{problem}; it is read as empty")
 
 
 def _find_columns(table: Table, names: Iterable[str]) -> dict[str, int]:
     positions: dict[str, int] = {}
+    keys = [name_key(name) for name in table.names]
     for name in names:
-        position = find_name(name, table.names, noun="column", owner=str(table.path))
+        position = find_name(name, table.names, noun="column", owner=str(table.path), keys=keys)
         if position in positions.values():
             raise TableError(
                 f"column {quoted(name)} is named twice; "

@@ -47,7 +47,7 @@ class Prompt:
     def ask(self, heading: str, cells: Mapping[str, str]) -> str | Action:
         """Show a row, and return its class or what else the person wants."""
         shown = {name: _shortened(text) for name, text in cells.items()}
-        self._keyboard.forget_typing()
+        _forget_typing()
         self._show(heading, shown, has_more=shown != cells)
         while (typed := self._keyboard.read()) is not None:
             choice = self._choices.get(name_key(typed))
@@ -80,12 +80,6 @@ class _Keys:
 
     hint = ""
 
-    def forget_typing(self) -> None:
-        """Drop what was typed before the row appeared, since it cannot be about that row."""
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-
     def read(self) -> str | None:
         """Return all that has arrived, so that the 3 in Delete's ``ESC [ 3 ~`` is no answer."""
         typed = os.read(sys.stdin.fileno(), 4096).decode(errors="replace")
@@ -96,9 +90,6 @@ class _Lines:
     """Input on which an answer ends with Enter."""
 
     hint = "  (then Enter)"
-
-    def forget_typing(self) -> None:
-        pass
 
     def read(self) -> str | None:
         return sys.stdin.readline() or None
@@ -120,6 +111,14 @@ def open_prompt(classes: Sequence[str]) -> Iterator[Prompt]:
         yield Prompt(keys, _Keys())
     finally:
         termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
+
+
+def _forget_typing() -> None:
+    """Drop what was typed before a row appeared, since it cannot be about that row."""
+    if sys.platform != "win32" and sys.stdin.isatty():
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _keys_for(classes: Sequence[str]) -> dict[str, str]:

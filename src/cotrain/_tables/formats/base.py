@@ -22,6 +22,7 @@ HEADER_SEARCH_ROWS = 50
 CELLS_PER_BATCH = 100_000
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|totale:?|合计|合計|итого:?")
+_UNIT = re.compile(r"[-%]|\(\D{1,12}\)|\[\D{1,12}\]")
 
 
 class Row(NamedTuple):
@@ -46,7 +47,7 @@ class ReadOptions:
 class Columns:
     """Some columns of a table, with an entry for each of its rows.
 
-    `is_data` is false for a repeated header and for a closing row of totals.
+    `is_data` is false for a repeated header, an opening row of units and a closing row of totals.
     """
 
     cells: list[Cells]
@@ -100,6 +101,9 @@ class Table(ABC):
         last_row = None
         rows = self.rows()
         while batch := list(islice(rows, max(100, CELLS_PER_BATCH // len(self.names)))):
+            if not row_numbers and _holds_units(batch[0].cells):
+                not_data.append(0)
+                self.note(f"{self.place(batch[0].number)} looks like units, and is left out")
             for row in batch:
                 if row.cells == self.names:
                     not_data.append(len(row_numbers))
@@ -176,6 +180,11 @@ def without_trailing_empties(rows: Iterable[Row]) -> Iterator[Row]:
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
+
+
+def _holds_units(cells: Sequence[Cell]) -> bool:
+    texts = [text_of(cell).strip() for cell in cells if not is_empty(cell)]
+    return len(texts) > 1 and all(map(_UNIT.fullmatch, texts))
 
 
 def _holds_totals(cells: Sequence[Cell]) -> bool:

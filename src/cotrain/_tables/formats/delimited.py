@@ -24,10 +24,10 @@ from cotrain._tables.text import check_length, reading_text, writing_text
 _SEPARATORS = ",;\t|"
 
 # Text that a spreadsheet would try to compute. A signed number or a bare dash is safe.
-_OPENS_AS_FORMULA = re.compile(r"\s*(=|(?![-+][\d.,]+([eE][-+]?\d+)?\s*%?\s*$)[-+@]\W*\w)")
+_OPENS_AS_FORMULA = re.compile(r"\s*+(=|(?![-+][\d.,]++([eE][-+]?\d+)?\s*+%?\s*+$)[-+@]\W*\w)")
 # The part of that which would do something: a formula proper, a function call or a DDE link.
 # The rest ("@name hello", "- an item") is prose, and a copy of a CSV file keeps it as it was.
-_ACTS_AS_FORMULA = re.compile(r"\s*(=(?!=)|[-+@=](.*\w\(|[^|]*\|.*!))", re.DOTALL)
+_ACTS_AS_FORMULA = re.compile(r"\s*+(=(?!=)|[-+@=](.*\w\(|[^|]*+\|.*!))", re.DOTALL)
 
 
 @dataclass(frozen=True)
