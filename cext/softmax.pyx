@@ -214,7 +214,7 @@ cdef struct Head:
     double* change
 
 
-cdef void step(
+cdef bint step(
     Head* head, const double* values, const int64_t* columns, Py_ssize_t n, int64_t y, double* dual
 ) noexcept nogil:
     cdef Py_ssize_t k, c, _, n_classes = head.n_classes
@@ -224,7 +224,7 @@ cdef void step(
     cdef double* change = head.change
     cdef double* row
     if square != square:
-        return
+        return False
     for c in range(n_classes):
         change[c] = 0
     for _ in range(3):
@@ -239,6 +239,7 @@ cdef void step(
         row = head.weights + columns[k] * n_classes
         for c in range(n_classes):
             row[c] += values[k] * change[c]
+    return True
 
 
 def ascend(source, labels, order, weights, duals, double cost, Py_ssize_t first_column):
@@ -271,4 +272,6 @@ def ascend(source, labels, order, weights, duals, double cost, Py_ssize_t first_
                 column = <size_t>csr_entry(&rows, rows.indices, k) - <size_t>first_column
                 columns[n], values[n] = column, (<const double*>rows.data)[k]
                 n += column < width
-            step(&head, values, columns, n, y[i], a + i * n_classes)
+            if not step(&head, values, columns, n, y[i], a + i * n_classes):
+                with gil:
+                    raise ValueError("a kernel was given a row that holds NaN or is out of order")

@@ -130,7 +130,7 @@ class _OnlineRegression:
 def _side_by_side(views):
     parts = [sparse.csr_matrix(normalize(X)) for X in views]
     constant = sparse.csr_matrix(np.full((parts[0].shape[0], 1), BIAS))
-    return sparse.hstack([*parts, constant], format="csr")
+    return sparse.hstack([*parts, constant], format="csr").sorted_indices()
 
 
 def _fit_and_predict(trial, bought):

@@ -164,6 +164,7 @@ def test_steps_converge_to_the_logistic_regression():
 
 VIEW, ROWS = (np.ones((2, 2)), 0.0, 0.2), as_rows(sparse.csr_array(np.ones((2, 2))), "X")
 TWO, SQUARE = np.arange(2), np.zeros((2, 2))
+UNSORTED = Csr(np.ones(2), np.array([1, 0]), np.array([0, 2, 2]), 2)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +179,7 @@ TWO, SQUARE = np.arange(2), np.zeros((2, 2))
         lambda k: k.scan(VIEW, VIEW, np.zeros((6, 2)), np.zeros(0), 0, 0, (1, 1)),
         lambda k: k.scan(VIEW, VIEW, SQUARE, np.zeros(4), 0, 0, (1, 1)),
         lambda k: k.ascend(ROWS, TWO, np.array([-1]), SQUARE.copy(), SQUARE.copy(), 1.0, 0),
+        lambda k: k.ascend(UNSORTED, TWO, TWO, SQUARE.copy(), SQUARE.copy(), 1.0, 0),
         lambda k: k.ascend(ROWS, TWO, TWO, SQUARE.copy(), np.zeros((1, 2)), 1.0, 0),
     ],
 )
