@@ -112,7 +112,7 @@ class Result:
         How far the current test has got.
     error, error_stderr : float or None
         From `simulate` only: the true Pr(either view is wrong), and its standard error, which is
-        0 where the figure is exact.
+        0 where the figure is exact. For `ForsterCoTraining` it is the error of view 1.
     """
 
     done: bool

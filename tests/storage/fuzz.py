@@ -1,0 +1,90 @@
+"""Fuzz the loader: ``pip install atheris``, then ``python -m tests.storage.fuzz -max_total_time=60``.
+
+Random bytes rarely get past the archive's checksums, so most inputs edit a sample's JSON or arrays
+and pack it again. Loading must give a model or a ValueError. Whatever loads is then used, which may
+raise, but must not crash the interpreter, hang, or run out of memory.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+import warnings
+import zipfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["cotrain"]):
+    import cotrain
+    import cotrain.algorithms
+    import cotrain.covers
+    import cotrain.splitting
+    import cotrain.storage
+
+SAMPLES = sorted(Path(__file__).parent.parent.glob("**/*.cotrain"))
+ODD_VALUES = [None, True, -1, 0, 1, 2, 65, 2**31, 2**63, 10**30, -0.5, 1e308, "", [], {"tuple": []}]
+
+
+def slots(node):
+    """Yield each place in the JSON that holds a value, leaving out the long history."""
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list) and key != "history":
+            yield from slots(node[key])
+
+
+def altered(whole, source):
+    whole = bytearray(whole)
+    for _ in range(source.ConsumeIntInRange(0, 4) if whole else 0):
+        whole[source.ConsumeIntInRange(0, len(whole) - 1)] = source.ConsumeIntInRange(0, 255)
+    return whole
+
+
+def write_variant(sample, source, path):
+    if source.ConsumeIntInRange(0, 7) == 0:
+        whole = altered(sample.read_bytes(), source)
+        path.write_bytes(whole[: len(whole) - source.ConsumeIntInRange(0, 30)])
+        return
+    with zipfile.ZipFile(sample) as archive:
+        header, arrays = json.loads(archive.read("model.json")), archive.read("arrays.bin")
+    places = list(slots(header))
+    for _ in range(source.ConsumeIntInRange(0, 2)):
+        node, key = source.PickValueInList(places)
+        node[key] = source.PickValueInList(ODD_VALUES)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps(header))
+        archive.writestr("arrays.bin", altered(arrays, source))
+
+
+def use(model, facts):
+    rows = facts["rows"] or ()
+    for call in (
+        lambda: model.result,
+        lambda: model.predict(*rows),
+        lambda: model.tell(model.pending[0].id, facts["label"]),
+        lambda: model.tell(model.scan(*rows).id, model.classes[0]),
+        lambda: model.predict(*rows),
+    ):
+        with contextlib.suppress(Exception):
+            call()
+
+
+def try_one(data):
+    source = atheris.FuzzedDataProvider(data)
+    sample = source.PickValueInList(SAMPLES)
+    with tempfile.TemporaryDirectory() as folder:
+        write_variant(sample, source, path := Path(folder) / "model")
+        try:
+            model = cotrain.load(path)
+        except ValueError:
+            return
+    if sample.with_suffix(".json").exists():
+        use(model, json.loads(sample.with_suffix(".json").read_text()))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    limits = "-rss_limit_mb=1024", "-timeout=10", "-max_len=64", "-len_control=0"
+    atheris.Setup([sys.argv[0], *limits, *sys.argv[1:]], try_one)
+    atheris.Fuzz()

@@ -1,0 +1,65 @@
+"""The public names, signatures and flags are promises. `public_interface.txt` lists them.
+
+A line may be added, or gain an optional argument at its end. None may go, or change otherwise.
+``python -m tests.test_public_interface`` prints the list as it is now.
+"""
+
+import dataclasses
+import inspect
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+from cotrain import cli
+
+PARTS = "covers", "experiments", "kernels", "learners", "problems", "sklearn", "splitting"
+MODULES = [import_module(name) for name in ("cotrain", *(f"cotrain.{part}" for part in PARTS))]
+
+
+def signature(function):
+    found = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in found.parameters.values()]
+    return str(inspect.Signature([each for each in bare if each.name != "self"]))
+
+
+def members(cls):
+    """Yield the public methods and properties that the library gives a class."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("cotrain")]
+    fields = (
+        {field.name for field in dataclasses.fields(cls)} if dataclasses.is_dataclass(cls) else ()
+    )
+    for name in sorted({name for base in ours for name in vars(base)}):
+        if not (name.startswith("_") or name.endswith("_request") or name in fields):
+            member = getattr(cls, name)
+            yield name + (signature(member) if inspect.isroutine(member) else "")
+
+
+def interface():
+    for module in MODULES:
+        for name in sorted(module.__all__):
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            constructed = inspect.isclass(value) and inspect.isfunction(value.__init__)
+            yield path + (signature(value) if constructed or inspect.isfunction(value) else "")
+            if inspect.isclass(value):
+                yield from (f"{path}.{member}" for member in members(value))
+    for name, command in typer.main.get_command(cli._app()).commands.items():
+        for parameter in command.params:
+            yield f"cotrain {name} {' '.join(parameter.opts + parameter.secondary_opts)}"
+
+
+def test_the_interface_is_the_promised_one():
+    promised = Path(__file__).with_name("public_interface.txt").read_text().splitlines()
+    assert list(interface()) == promised
+
+
+def test_every_public_class_and_function_is_documented_in_the_reference():
+    reference = (Path(__file__).parent.parent / "docs/reference.md").read_text(encoding="utf-8")
+    for module in MODULES:
+        for name in module.__all__:
+            assert f"`{name}" in reference, f"{module.__name__}.{name}"
+            assert getattr(module, name).__doc__
+
+
+if __name__ == "__main__":
+    print(*interface(), sep="\n")
