@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cotrain._rows import BadRowError, Csr, Rows, as_floats, as_rows, flaw
+from cotrain._rows import BadRowError, Csr, Rows, as_floats, as_rows, count_finite, flaw
 from cotrain._types import Floats, Integers
 from cotrain._views import window_length
 from cotrain.kernels import _dispatch
@@ -59,6 +59,14 @@ def product(rows: Any, weights: Floats) -> Floats:
     length = 1 + 16 * window_length(rows) // weights.shape[1]
     windows = (rows[start : start + length] for start in range(0, max(1, len(rows)), length))
     return np.concatenate([_dispatch.build.softmax.products(part, weights) for part in windows])
+
+
+def check_finite(view1: View | None, view2: View | None) -> int:
+    """Return the number of rows, or raise `BadRowError` for the first with NaN or infinity."""
+    given = [view.rows for view in (view1, view2) if view is not None]
+    if (n_rows := min(map(count_finite, given))) < len(given[0]):
+        raise refusal(view1, view2, n_rows)
+    return n_rows
 
 
 def refusal(view1: View | None, view2: View | None, index: int) -> BadRowError:

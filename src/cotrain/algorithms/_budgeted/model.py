@@ -12,7 +12,7 @@ from cotrain._checks import as_count, as_flag
 from cotrain._given_labels import MISSING, class_indices
 from cotrain._plain import stored
 from cotrain._results import Question, Result, StopReason
-from cotrain._rows import Csr, Rows, count_finite
+from cotrain._rows import Csr, Rows
 from cotrain._types import Array, Floats, Label, Matrix
 from cotrain._views import as_pair
 from cotrain.algorithms._budgeted import features
@@ -246,10 +246,9 @@ class BudgetedCoTraining(Model):
 
     def _scores(self, rows1: Rows | None, rows2: Rows | None) -> Floats:
         view1, view2 = (None if rows is None else View.of(rows) for rows in (rows1, rows2))
-        if self._learner is None:
-            width = max(view.rows.shape[1] for view in (view1, view2) if view)
-            return features.score(view1, view2, np.zeros((width + 1, len(self._classes))))
-        return self._learner.scores(view1, view2)
+        if self._learner is not None:
+            return self._learner.scores(view1, view2)
+        return np.zeros((features.check_finite(view1, view2), len(self._classes)))
 
     def _stop_reason(self) -> StopReason | None:
         if len(self._history) >= self._budget:
@@ -283,8 +282,7 @@ class BudgetedCoTraining(Model):
         """Check all of a chunk, so that an error changes nothing. Then cut it into windows."""
 
         def check(rows1: Rows, rows2: Rows) -> tuple[Rows, Rows]:
-            if (index := min(count_finite(rows1), count_finite(rows2))) < len(rows1):
-                raise features.refusal(View.of(rows1), View.of(rows2), index)
+            features.check_finite(View.of(rows1), View.of(rows2))
             return rows1, rows2
 
         pair = as_pair(X1, X2)
