@@ -13,13 +13,13 @@ cdef extern from "dot.h" nogil:
     double dot_double(const double* x, const double* w, Py_ssize_t n)
     double dot_float(const float* x, const double* w, Py_ssize_t n)
     void prefetch(const void* array, size_t offset)
-    void prefetch_once(const void* array, size_t offset)
+    void prefetch_far(const void* array, size_t offset)
 
 
 cdef enum:
     ENTRIES_AHEAD = 384         # how far ahead a sparse row's entries are fetched
     WEIGHTS_AHEAD = 160         # and the weights that they will need,
-    MANY_FEATURES = 1 << 17     # if there are too many weights for the second-level cache
+    MANY_FEATURES = 1 << 18     # if there are too many weights for the second-level cache
 
 
 ctypedef fused real:
@@ -44,10 +44,10 @@ cdef inline double sparse_dot(
     fetch_weights = n_features >= MANY_FEATURES and stop + WEIGHTS_AHEAD <= rows.n_stored
     while k + 1 < stop:
         if fetch_weights:
-            prefetch(w, <size_t>indices[k + WEIGHTS_AHEAD] * sizeof(double))
-            prefetch(w, <size_t>indices[k + WEIGHTS_AHEAD + 1] * sizeof(double))
-        prefetch_once(data + k, ENTRIES_AHEAD * sizeof(real))
-        prefetch_once(indices + k, 2 * ENTRIES_AHEAD * sizeof(index))
+            prefetch_far(w, <size_t>indices[k + WEIGHTS_AHEAD] * sizeof(double))
+            prefetch_far(w, <size_t>indices[k + WEIGHTS_AHEAD + 1] * sizeof(double))
+        prefetch(data + k, ENTRIES_AHEAD * sizeof(real))
+        prefetch(indices + k, 2 * ENTRIES_AHEAD * sizeof(index))
         j0, j1 = indices[k], indices[k + 1]
         if j0 >= n_features or j1 >= n_features:
             return NAN

@@ -16,6 +16,10 @@ from dot cimport dot_double, dot_float, real, row_dot
 cnp.import_array()
 
 
+cdef enum:
+    LONGEST_BLOCK = 4096
+
+
 cdef struct View:
     Rows rows
     const double* weights
@@ -77,19 +81,31 @@ cdef Streak scan_dense(View first, View second, const real* x1, const real* x2) 
     return streak
 
 
-cdef Streak scan_any(View first, View second) noexcept nogil:
+cdef Streak scan_by_blocks(View first, View second) noexcept nogil:
+    # Wide weights fill the cache, so the views take turns at a block of rows. A block is about as
+    # long as the streak, which bounds the work that is wasted past a disagreement.
     cdef Streak streak = Streak(0, 0)
+    cdef double scores1[LONGEST_BLOCK]
+    cdef Py_ssize_t i, start, length
+    while streak.n_agreed < first.rows.n_rows:
+        start = streak.n_agreed
+        length = min(start + 8, <Py_ssize_t>LONGEST_BLOCK, first.rows.n_rows - start)
+        for i in range(length):
+            scores1[i] = score(&first, start + i)
+        for i in range(length):
+            if not extend(&streak, scores1[i], score(&second, start + i)):
+                return streak
+    return streak
+
+
+cdef Streak scan_any(View first, View second) noexcept nogil:
     cdef const char* data1 = first.rows.data
     cdef const char* data2 = second.rows.data
-    cdef Py_ssize_t i
     if first.rows.layout == second.rows.layout == DENSE_DOUBLE:
         return scan_dense(first, second, <const double*>data1, <const double*>data2)
     if first.rows.layout == second.rows.layout == DENSE_FLOAT:
         return scan_dense(first, second, <const float*>data1, <const float*>data2)
-    for i in range(first.rows.n_rows):
-        if not extend(&streak, score(&first, i), score(&second, i)):
-            break
-    return streak
+    return scan_by_blocks(first, second)
 
 
 def scan(rows1, weights1, rows2, weights2):

@@ -12,7 +12,7 @@ from libc.stdlib cimport qsort
 from arrays cimport (
     CSR_DOUBLE, DENSE_DOUBLE, DENSE_FLOAT, Rows, csr_entry, csr_span, new_vector, unpack_rows,
 )
-from dot cimport index, prefetch, prefetch_once, real
+from dot cimport index, prefetch, real
 
 
 cdef enum:
@@ -241,7 +241,7 @@ cdef inline double multiply_in_place(
         for k in range(first + LOOK_AHEAD, stop + LOOK_AHEAD):
             column = csr_entry(rows, rows.indices, k)
             prefetch(weights.data, column * row_size)
-            prefetch_once(rows.data, (k + 2 * LOOK_AHEAD) * sizeof(real))
+            prefetch(rows.data, (k + 2 * LOOK_AHEAD) * sizeof(real))
     if rows.wide_indices:
         return multiply(data, <const int64_t*>rows.indices + first, stop - first, weights, z)
     return multiply(data, <const int32_t*>rows.indices + first, stop - first, weights, z)
