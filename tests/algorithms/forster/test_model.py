@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import cotrain
 from cotrain import ForsterCoTraining, Reduction, learners, simulate
 from cotrain.algorithms._forster import rules
+from cotrain.algorithms._forster.ledger import Ledger
 from cotrain.problems import HardHalfspaces
 
 KINDS = ["gaussian", "ill-conditioned", "tiny-margins", "subspaces"]
@@ -216,6 +218,30 @@ def test_ctrl_c_in_any_training_step_changes_nothing(monkeypatch):
                 model.tell(question.id, y[question.index])
         except KeyboardInterrupt:
             continue
+    assert model.result == expected
+
+
+@pytest.mark.parametrize(
+    "method", ["begin_round", "begin_recruit", "begin_test", "begin_measure", "begin_sign", "spend"]
+)
+def test_ctrl_c_between_the_rules_and_their_ledger_changes_nothing(monkeypatch, method):
+    X1, X2, y = HardHalfspaces("gaussian", 3).sample(20_000)
+    expected = ForsterCoTraining(epsilon=0.3, independence=1).learn(X1, X2, y)
+    original, calls = getattr(Ledger, method), []
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if len(calls) % 2:
+            raise KeyboardInterrupt
+        return original(*arguments)
+
+    monkeypatch.setattr(Ledger, method, interrupted)
+    model = ForsterCoTraining(epsilon=0.3, independence=1)
+    for _ in range(1000):
+        with suppress(KeyboardInterrupt):
+            if question := (*model.pending, None)[0] or model.scan(X1, X2, model.result.n_draws):
+                model.tell(question.id, y[question.index])
+    assert calls
     assert model.result == expected
 
 

@@ -20,9 +20,11 @@ right ones show that E <= e. The paper omits this, and can return the negated ta
 The streak's bound trusts that a row and its negation have opposite labels. If they do not, errors
 can hide in a class that the referee never judges. So a streak must also show that the share of rows
 left unjudged is at most u = a (1 - 3 epsilon / 2) / 2; if it cannot, the referee *recruits* a rule.
-Then, whatever the labels, half of the larger class is judged. So one side of each region is, but
-for 2 a e, of the smaller class, which thus has a mass of 2 u and is half judged too. Each class of
-a region is then all but right or all but wrong, and both are alike, since both signs are predicted.
+Then, whatever the labels, half of the larger class is judged, so all but 2 a e of its rows in a
+region lie on one side. Each side holds a share a or more of the region, and the regions of a
+certified list hold 1 - epsilon / 2. So the smaller class has a mass of 2 u, and is half judged too.
+Now, but for less than 2 a e <= e in all, each class of a region lies on one side. It is not the
+same side, since the other holds a c >= 2 a e. So min(E, R) <= e again.
 
 Sample number t misleads with probability at most delta / (4 t (t + 1)), and so does each of the
 three phases of test number t. All of that sums to delta.

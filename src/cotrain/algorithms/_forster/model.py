@@ -13,10 +13,11 @@ Each step is a phase, and a method below. `ledger` says how long each lasts, and
         append the rule to the list
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, TypeAlias
+from copy import copy
+from functools import partial, wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -34,9 +35,28 @@ from cotrain.algorithms._forster.transform import MAX_FEATURES, forster_transfor
 from cotrain.learners._base import NotRealizableError
 
 _Pair: TypeAlias = tuple[Floats, Floats]
+_Step = TypeVar("_Step", bound=Callable[..., Any])
 
 #: Independent rows all but never give one round with no rule. So many in a row end the run.
 _MAX_IDLE_ROUNDS = 10
+
+
+def _all_or_nothing(step: _Step) -> _Step:
+    """Undo a step that Ctrl-C cuts short, which could leave an untested rule in the list.
+
+    Only the ledger changes in place, so a shallow copy of the rest is enough.
+    """
+
+    @wraps(step)
+    def guarded(model: "ForsterCoTraining", *arguments: Any) -> Any:
+        before = vars(model) | {"_ledger": copy(model._ledger)}
+        try:
+            return step(model, *arguments)
+        except BaseException:
+            vars(model).update(before)
+            raise
+
+    return cast(_Step, guarded)
 
 
 @stored("ForsterCoTraining")
@@ -119,6 +139,7 @@ class ForsterCoTraining(Certified):
         with self._lock:
             return len(self._rules) - (self._ledger.phase != "sample")
 
+    @_all_or_nothing
     def _start(self, width1: int, width2: int) -> None:
         if (width := max(width1, width2)) > MAX_FEATURES:
             raise ValueError(
@@ -128,6 +149,7 @@ class ForsterCoTraining(Certified):
         self._examples = np.empty((0, width1)), np.empty((0, width2))
         self._begin_round()
 
+    @_all_or_nothing
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
         step = min(self._rules.step, self._referee.step)
         X1, X2 = dense(rows1[:step]), dense(rows2[:step])
@@ -155,7 +177,7 @@ class ForsterCoTraining(Certified):
         X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
         n_rows, piece = self._rules.take_uncovered(X1, n_wanted)
         if len(piece) < n_wanted:
-            self._pieces += [piece] if len(piece) else []
+            self._keep(piece)
             ledger.count(n_rows, len(piece))
             if not ledger.n_lacking:
                 self._verdict = "certified"
@@ -176,13 +198,17 @@ class ForsterCoTraining(Certified):
         ledger = self._ledger
         n_rows, piece = self._referee.take_uncovered(usable(X1, X2)[1], ledger.n_lacking)
         if len(piece) < ledger.n_lacking:
-            self._pieces += [piece] if len(piece) else []
+            self._keep(piece)
             ledger.count(len(piece))
             return n_rows
         with self._unless_refuted():
             referee = self._referee.then(_blank_rule(np.concatenate([*self._pieces, piece])))
             ledger.begin_test(self._train(self._rules, referee, self._examples, self._sample))
         return n_rows
+
+    def _keep(self, piece: Floats) -> None:
+        if len(piece):
+            self._pieces = [*self._pieces, piece]
 
     # Algorithm 6: train the round's rule until it passes a test.
 
@@ -237,6 +263,7 @@ class ForsterCoTraining(Certified):
         self._asked = X1[[index]].astype(np.float64), X2[[index]].astype(np.float64)
         return index + 1, True
 
+    @_all_or_nothing
     def _teach(self, id: int, answer: int) -> Lesson:
         assert self._asked is not None
         (x1, x2), label, ledger = self._asked, 2 * answer - 1, self._ledger
@@ -257,6 +284,7 @@ class ForsterCoTraining(Certified):
         self._examples, self._asked = examples, None
         return lesson
 
+    @_all_or_nothing
     def _forget(self, id: int) -> None:
         # A caller might skip just the rows that the rule gets wrong.
         self._ledger.begin_test(self._ledger.coverage)
