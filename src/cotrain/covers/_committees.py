@@ -14,7 +14,7 @@ from cotrain._plain import stored
 from cotrain._rows import Csr, Rows, as_dense, as_floats
 from cotrain._types import Array, Floats, Signs
 from cotrain.kernels import _dispatch
-from cotrain.learners._analytic_center import AnalyticCenter, analytic_center
+from cotrain.learners._analytic_center import AnalyticCenter
 from cotrain.learners._base import NotRealizableError
 from cotrain.learners._halving import Cover, VersionSpace
 
@@ -215,18 +215,14 @@ class HalfspaceCommittee(Committee):
         return _dispatch.build.halving.poll_halfspaces(rows, self._members)
 
     def _remember(self, points: Floats, labels: Sequence[int]) -> None:
-        if not self._center._fit_intercept and not points[np.array(labels) > 0].any(axis=1).all():
-            raise NotRealizableError("no halfspace through the origin calls the origin positive")
+        self._center._refuse_positive_origin(points, labels)
         self._center = self._center._taught(points, labels)
 
     def _draw_members(self, generator: np.random.Generator) -> Floats:
-        walls, origin, start = self._center._constraints, self._center._origin, self._center.weights
-        n_free = walls.shape[1]
-        start = np.append(start, self._center.intercept + start @ origin)
-        center = analytic_center(walls, start[:n_free])
+        walls, center = self._center._cone()
         # The version space is a thin cone. Directions shaped by the barrier's Hessian run along it.
         scaled = walls / (walls @ center)[:, np.newaxis]
-        shape = np.linalg.inv(np.linalg.qr(np.vstack([scaled, np.eye(n_free)]), mode="r")).T
+        shape = np.linalg.inv(np.linalg.qr(np.vstack([scaled, np.eye(len(center))]), mode="r")).T
 
         members = np.tile(center, (self._size, 1))
         for _ in range(_N_STEPS):
@@ -235,9 +231,7 @@ class HalfspaceCommittee(Committee):
             # A member that touched a wall could, by rounding, fall on its wrong side.
             lengths = 0.999 * (back + (forth - back) * generator.random(self._size))
             members += lengths[:, np.newaxis] * directions
-        members = np.hstack([members, np.zeros((self._size, len(start) - n_free))])
-        members[:, -1] -= members[:, :-1] @ origin
-        return members
+        return self._center._as_weights(members)
 
 
 def _chords(

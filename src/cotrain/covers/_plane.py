@@ -64,8 +64,7 @@ class PlaneSpace(Linear, VersionSpace):
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
         points, signs = as_dense(rows), np.array(labels)
-        if (signs[~points.any(axis=1)] > 0).any():
-            raise NotRealizableError("no halfspace through the origin calls the origin positive")
+        self._refuse_positive_origin(points, labels)
         for angle in _angles(points * signs[:, np.newaxis]).tolist():
             low, high = self._gap or (angle - 2, angle)
             angle = low + (angle - low) % 4

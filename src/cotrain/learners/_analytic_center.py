@@ -72,11 +72,21 @@ class AnalyticCenter(Linear):
             return
         self._constraints = np.vstack([self._constraints, added])
         if (self._predict(rows) != labels).any():
-            weights, n_free = self._weights.copy(), added.shape[1]
-            weights[-1] += weights[:-1] @ self._origin
-            weights[:n_free] = analytic_center(self._constraints, weights[:n_free])
-            weights[-1] -= weights[:-1] @ self._origin
-            self._weights = weights
+            _, center = self._cone()
+            self._weights = self._as_weights(center)
+
+    def _cone(self) -> tuple[Floats, Floats]:
+        """Return the inward normals of the cone of halfspaces that fit, and find its centre."""
+        start, walls = self._weights.copy(), self._constraints
+        start[-1] += start[:-1] @ self._origin
+        return walls, analytic_center(walls, start[: walls.shape[1]])
+
+    def _as_weights(self, points: Floats) -> Floats:
+        """Turn a point of that cone, or each of several, into weights and then an intercept."""
+        weights = np.zeros(points.shape[:-1] + self._weights.shape)
+        weights[..., : points.shape[-1]] = points
+        weights[..., -1] -= weights[..., :-1] @ self._origin
+        return weights
 
     def _implies(self, row: Rows, label: int, other: Learner, other_row: Rows) -> bool:
         # No budget counts a free label, so it goes only where it is sure to mend the mistake.

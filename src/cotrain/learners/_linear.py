@@ -9,7 +9,7 @@ from cotrain._hypothesis import Hypothesis
 from cotrain._rows import Rows, as_floats
 from cotrain._types import Floats, Signs
 from cotrain.kernels import _dispatch
-from cotrain.learners._base import Learner
+from cotrain.learners._base import Learner, NotRealizableError
 
 MAX_FEATURES = 2**28
 
@@ -69,6 +69,10 @@ class Linear(Learner):
         scores = _dispatch.build.linear.scores(as_floats(rows), self._weights)
         with np.errstate(over="ignore"):
             return scores / (float(np.linalg.norm(self._weights)) or 1.0)
+
+    def _refuse_positive_origin(self, points: Floats, labels: Sequence[int]) -> None:
+        if not (self._fit_intercept or points[np.array(labels) > 0].any(axis=1).all()):
+            raise NotRealizableError("no halfspace through the origin calls the origin positive")
 
     def _hypothesis(self) -> Hypothesis:
         normal = None if self._fit_intercept else self._weights[:-1]
