@@ -80,6 +80,17 @@ def test_only_an_earlier_output_is_replaced(predict):
     assert Path("news.csv").read_bytes() == before
 
 
+def test_a_table_whose_columns_only_begin_like_an_output_s_is_not_replaced(predict):
+    own = write_csv(Path("out.csv"), [[1, 2]], ["prediction_date", "confidence_level"])
+    assert "not an earlier output" in predict(ROWS).err
+    assert read_csv(own) == [{"prediction_date": "1", "confidence_level": "2"}]
+
+
+def test_an_output_with_a_numbered_column_is_replaced(predict):
+    header = ["Prediction", *HEADER[1:]]
+    assert predict(ROWS, header).status == predict(ROWS, header).status == 0
+
+
 def test_a_mistake_names_its_cause_and_leaves_no_file(predict):
     cotrain.BudgetedCoTraining(1, ["a", "b"]).save("arrays")
     assert "none of the model's columns" in predict(ROWS, list("abcd")).err

@@ -9,6 +9,7 @@ from cotrain import storage
 from cotrain._tables.errors import TableError
 from cotrain._tables.formats import ReadOptions, format_of, open_table
 from cotrain._tables.model import TableModel
+from cotrain._tables.names import name_key
 
 
 def check_target(path: Path, option: str, inputs: Iterable[Path]) -> None:
@@ -43,7 +44,8 @@ def check_table_target(path: Path, option: str, own_columns: Sequence[str]) -> N
         return
     with suppress(TableError):
         names = open_table(path, own_columns, ReadOptions()).names
-        if all(any(name.startswith(own) for name in names) for own in own_columns):
+        # An added column is numbered where its name was taken, and then the name is there too.
+        if set(own_columns) <= set(map(name_key, names)):
             return
     raise TableError(
         f"{path} exists, and is not an earlier output; choose another {option}, or delete it"
