@@ -209,3 +209,18 @@ def test_on_a_terminal_no_answer_is_lost_to_sigkill_and_no_cell_is_obeyed(table,
     records = map(json.loads, (tmp_path / "m.answers").read_text().splitlines())
     assert [(record["row"], record["label"]) for record in records if "label" in record] == given
     assert (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize(
+    ("classes", "typed", "meant"),
+    [
+        ("-1,1", "1", "1"),
+        ("-1,1", "2", "-1"),
+        ("0,1,unsure", "1", "1"),
+        ("0.0,1.0", "1", "1.0"),
+        ("S,M,L", "S", "S"),
+    ],
+)
+def test_typing_a_class_s_name_never_gives_another_answer(sit, classes, typed, meant):
+    command = ["label", "t.csv", *VIEWS, f"--classes={classes}", "--model", "m"]
+    assert sit([typed], command=command).json["labels"][meant] == 1

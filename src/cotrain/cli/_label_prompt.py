@@ -34,10 +34,11 @@ class Prompt:
         self._classes = classes
         self._keyboard = keyboard
         self._console = console(stderr=True)
-        # Later entries win: a key or an action comes before a class that is spelt like it.
+        # Later entries win: a key or an action comes before a class that is spelt just like it.
         self._choices: dict[str, str | Action] = {}
         if isinstance(keyboard, _Lines):
             self._choices |= {name_key(name): name for name in classes.values()}
+            self._choices |= {name: name for name in classes.values()}
         self._choices |= {**classes, **{action.value: action for action in Action}}
 
     def say(self, text: str) -> None:
@@ -50,7 +51,7 @@ class Prompt:
         _forget_typing()
         self._show(heading, shown, has_more=shown != cells)
         while (typed := self._keyboard.read()) is not None:
-            choice = self._choices.get(name_key(typed))
+            choice = self._choices.get(typed.strip()) or self._choices.get(name_key(typed))
             if choice is Action.MORE:
                 self._show(heading, cells, has_more=False)
             elif choice is not None:
@@ -124,9 +125,11 @@ def _forget_typing() -> None:
 def _keys_for(classes: Sequence[str]) -> dict[str, str]:
     keys = {str(number): name for number, name in enumerate(classes, start=1)}
     # With classes 0 and 1, it would be a trap if the key 1 meant the first of them.
-    if keys.keys() & classes and all(name.isascii() and name.isdigit() for name in classes):
-        return {name: name for name in classes}
-    return keys
+    if keys.keys().isdisjoint(map(name_key, classes)):
+        return keys
+    own = {name: key for name in classes if (key := name_key(name)).isascii() and key.isdigit()}
+    free = (key for key in keys if key not in own.values())
+    return {own.get(name) or next(free): name for name in classes}
 
 
 def _shortened(text: str) -> str:
