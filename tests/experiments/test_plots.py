@@ -4,10 +4,12 @@ import io
 
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from cotrain import Reduction, learners, problems, simulate
 from cotrain.experiments import plot_draws, plot_labels, plot_learning_curve
+from cotrain.experiments._figures import figure_file
 
 
 @pytest.fixture
@@ -53,6 +55,37 @@ def test_draws_get_a_line_for_each_other_parameter(ax):
 def test_the_legend_owns_up_to_an_oracle_and_to_a_budget(ax):
     plot_labels(records("passive", "oracle") + records("slow", "label_budget"), ax)
     assert legend(ax) == ["passive (stopped by an oracle)", "slow", "cut short by a budget"]
+
+
+def crowded(n_learners):
+    runs = [(f"learner number {n}", "certified") for n in range(n_learners)] + [("b", "oracle")]
+    return [r for run in runs for promise in (1.0, 0.3) for r in records(*run, promise)]
+
+
+def assert_legends_are_whole_and_apart(figure):
+    figure.draw_without_rendering()
+    edges = [0]
+    for ax in figure.axes:
+        box = ax.get_legend().get_window_extent()
+        edges += [box.x0, box.x1]
+        assert 0 <= box.y0 < box.y1 <= ax.xaxis.label.get_window_extent().y0
+        assert ax.get_window_extent().height > 2.5 * figure.dpi
+    assert [*edges, figure.bbox.width] == sorted([*edges, figure.bbox.width])
+
+
+@pytest.mark.parametrize("n_learners", [1, 12])
+def test_long_legends_fit_in_a_file_of_two_panels(tmp_path, n_learners):
+    with figure_file(tmp_path / "two.png", 2) as (left, right):
+        plot_labels(crowded(n_learners), left)
+        plot_draws(crowded(n_learners), right)
+    assert_legends_are_whole_and_apart(left.figure)
+
+
+def test_a_long_legend_fits_in_a_figure_of_the_plots_own():
+    pyplot.switch_backend("agg")
+    figure = plot_labels(crowded(12)).figure
+    pyplot.close(figure)
+    assert_legends_are_whole_and_apart(figure)
 
 
 def test_a_name_is_drawn_as_text(ax):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cotrain._checks import require
 from cotrain._files import replacing
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SUFFIXES = ".png", ".pdf", ".svg"
+_HEIGHT = 4.2
 
 
 def check_figure(path: Path) -> None:
@@ -27,9 +28,15 @@ def check_figure(path: Path) -> None:
 def figure_file(path: Path, n_panels: int = 1) -> Iterator[list["Axes"]]:
     """Yield axes side by side, and write them at the end of the block."""
     make = require("matplotlib.figure", "plot").Figure
-    figure = make(figsize=(1.2 + 5.2 * n_panels, 4.2), layout="constrained")
+    figure = make(figsize=(1.2 + 5.2 * n_panels, _HEIGHT), layout="constrained")
     yield list(figure.subplots(1, n_panels, squeeze=False)[0])
-    n_entries = max(len(ax.get_legend_handles_labels()[1]) for ax in figure.axes)
-    figure.set_figheight(4.2 + 0.1 * n_entries)  # room for a long legend beneath
+    fit_legends(figure)
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=110)
+
+
+def fit_legends(figure: Any) -> None:
+    """Make a figure tall enough that a long legend takes no room from the axes above it."""
+    legends = filter(None, (ax.get_legend() for ax in figure.axes))
+    pixels = max((legend.get_window_extent().height for legend in legends), default=0)
+    figure.set_figheight(_HEIGHT + pixels / figure.dpi)

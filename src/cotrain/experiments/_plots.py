@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cotrain._checks import require
 from cotrain._results import Result
+from cotrain.experiments._figures import fit_legends
 from cotrain.experiments._records import Record
 from cotrain.experiments._setting import COMMON
 from cotrain.experiments._summary import parameters, summarize, varying
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which colour blindness keeps apart. Markers say the same in grey.
 _COLOURS = "#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 _MARKERS = "os^DvPX*"
+# A legend may reach under the ticks at the side of its axes, but not under the next axes.
+_WIDEST_LEGEND = 1.25
 _BUDGETS = frozenset({"label_budget", "draw_budget"})
 _AXIS_NAMES = {"epsilon": "1 / epsilon", "labels": "Labels bought", "draws": "Rows drawn"}
 
@@ -121,20 +124,24 @@ def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes"
         row["x"] = 1 / row[against] if against == "epsilon" else row[against]
         lines.setdefault(", ".join([str(row["learner"]), *terms]), []).append(row)
 
-    ax = _axes(ax)
+    is_own, ax = ax is None, _axes(ax)
     for position, (name, points) in enumerate(lines.items()):
         style = line_style(position, name)
         if "oracle" in _reasons(points):
             style.update(linestyle="--", label=f"{style['label']} (stopped by an oracle)")
         elif "oracle" in _reasons(rows) and _reasons(points) == {"certified"}:
             style.update(label=f"{style['label']} (co-training, certified)")
+        style.update(label=fill(style["label"], 68, break_on_hyphens=False))
         _draw_line(ax, sorted(points, key=lambda point: point["x"]), measure, style)
     if any(map(_cut_short, rows)):
         ax.plot([], [], "o", color="black", markerfacecolor="white", label="cut short by a budget")
 
     ax.set_title(_title(rows), fontsize="medium")
     _scale(ax, sorted({row["x"] for row in rows}), against)
-    return finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
+    finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
+    if is_own:
+        fit_legends(ax.figure)
+    return ax
 
 
 def line_style(position: int, name: str) -> dict[str, Any]:
@@ -225,12 +232,16 @@ def finished(ax: "Axes", across: str, up: str) -> "Axes":
     # Beneath the axes it hides nothing, but only a layout engine leaves room for it there.
     if ax.get_figure().get_layout_engine() is None:  # type: ignore[union-attr]
         ax.legend(fontsize="small")
-    else:
-        ax.legend(
+        return ax
+    for n_columns in (2, 1):
+        legend = ax.legend(
             fontsize="small",
             loc="upper center",
-            bbox_to_anchor=(0.5, -0.16),
-            ncols=2,
+            bbox_to_anchor=(0.5, 0),
+            borderaxespad=4.5,  # in letters, which the ticks and the axis's name take
+            ncols=n_columns,
             frameon=False,
         )
+        if legend.get_window_extent().width <= _WIDEST_LEGEND * ax.get_window_extent().width:
+            break
     return ax
