@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 import cotrain
@@ -34,3 +38,30 @@ def test_bench_times_three_contenders(run):
     assert len(figures["results"]) == 3
     for result in figures["results"]:
         assert min(result["native_ns"], result["python_ns"], result["numpy_ns"]) > 0
+
+
+def version_into(output, unbuffered=""):
+    return subprocess.run(
+        [sys.executable, "-m", "cotrain", "--version"],
+        stdout=output,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe raises another error there")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_a_command_quietly(unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        ended = version_into(pipe, unbuffered)
+    assert (ended.returncode, ended.stderr) == (1, "")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_gets_one_line():
+    with open("/dev/full", "wb") as full:
+        ended = version_into(full)
+    assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)

@@ -64,6 +64,33 @@ def test_two_jobs_that_are_killed_and_run_again_match_one_unbroken(serial, tmp_p
     assert_holds_each_run_once(path, serial)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_ctrl_c_while_the_workers_start_gives_130_and_no_traceback(tmp_path):
+    # Each worker is held in its start-up, and leaves a file named by its id to say so.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys, time\n"
+        "if any('popen_loky' in argument for argument in sys.orig_argv):\n"
+        "    time.sleep(0.5)\n"
+        "    open(f'{os.getpid()}.worker', 'w').close()\n"
+        "    time.sleep(600)\n"
+    )
+    process = subprocess.Popen(
+        [sys.executable, "-m", "cotrain", *COMMAND, "--jobs", "2"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while len(list(tmp_path.glob("*.worker"))) < 2:
+        assert process.poll() is None
+        time.sleep(0.01)
+    os.killpg(process.pid, signal.SIGINT)
+    # The pipe ends only when the workers, which share it, are gone too.
+    assert process.communicate()[1] == b""
+    assert process.returncode == 130
+
+
 def test_a_users_closure_reaches_the_workers_and_so_do_the_kernels(timeless):
     reflect = True
     learner = {"mine": lambda: learners.MarginPerceptron(reflect=reflect)}

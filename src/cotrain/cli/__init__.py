@@ -1,5 +1,6 @@
 """The command line. A command is a function in a file of its own, with heavy imports inside it."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -26,6 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _app(arguments[0])(arguments, prog_name="cotrain", standalone_mode=False)
+        _flush()
+    except BrokenPipeError:
+        status = 1  # as Typer gives when a print finds the reader gone
     except _UsageError as error:  # type: ignore[misc]
         command = error.ctx.command_path if error.ctx else "cotrain"
         status = _complain(f"{error.format_message()} (see '{command} --help')")
@@ -67,3 +71,12 @@ def _cotrain(
 def _complain(message: str) -> int:
     print(f"cotrain: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
     return 2
+
+
+def _flush() -> None:
+    """Write out the results now. Left until the exit, a failure would be reported as a crash."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -63,8 +63,8 @@ def _all_options() -> dict[str, tuple[Option, str]]:
     }
     takers: dict[str, dict[str, Option]] = {}
     for problem, scenario in catalogue().items():
-        for source in (scenario, *scenario.methods.values()):
-            for name, option in source.options.items():
+        for offered in (scenario.options, *(each.options for each in scenario.methods.values())):
+            for name, option in offered.items():
                 takers.setdefault(name, {})[problem] = option
     for name, by_problem in takers.items():
         helps: dict[str, list[str]] = {}

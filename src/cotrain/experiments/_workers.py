@@ -1,9 +1,11 @@
 """Do runs here, in joblib's processes, or on a Dask cluster. Each yields them as they end."""
 
+import signal
+import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -29,7 +31,8 @@ def on_this_machine(runs: Sequence[Run], jobs: int) -> Generator[tuple[str, Reco
 
     # A batch would hold back the records of its first runs, and a memory map is read-only.
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    outcomes = parallel(delayed(_outcome)(*run, kernels.active()) for run in runs)
+    with _children_deaf_to_ctrl_c():
+        outcomes = parallel(delayed(_outcome)(*run, kernels.active()) for run in runs)
     try:
         for outcome in outcomes:  # noqa: UP028 (closed below, without a warning)
             yield outcome
@@ -42,6 +45,21 @@ def on_this_machine(runs: Sequence[Run], jobs: int) -> Generator[tuple[str, Reco
         with catch_warnings():
             filterwarnings("ignore", ".*input task iterator", UserWarning)
             outcomes.close()
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """Make the processes that start in this short block ignore Ctrl-C, and leave it to this one.
+
+    A terminal sends it to them all, and each worker that is still importing would print a
+    traceback. joblib ends the workers when this process is interrupted.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    with ExitStack() as undo:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        yield
 
 
 def on_a_cluster(runs: Sequence[Run], client: Any) -> Generator[tuple[str, Record], None, None]:
