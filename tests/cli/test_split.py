@@ -162,6 +162,15 @@ def test_weights_read_the_same_however_they_are_spelt(file, text):
     assert [4 * weight for weight in read_table(file(text), "utf-8").weights] == [1, 1, 2]
 
 
+def test_a_header_that_numbers_two_points_is_no_hypothesis(file):
+    text = pd.DataFrame([[0, 0], [1, 0]], index=["a", "b"]).to_csv(index_label="name")
+    assert read_table(file(text), "utf-8").names == ("a", "b")
+
+
+def test_a_target_whose_name_two_rows_share_is_refused(run, file):
+    assert "names several rows" in run("split", file("a,0,0\na,1,0\n"), "--target", "a").err
+
+
 def test_another_encoding_is_asked_for_and_then_read(run, file):
     path = file(NAMED, "utf-16")
     assert "--encoding" in run("split", path).err
@@ -192,8 +201,11 @@ def test_labels_of_minus_one_are_pointed_out(run, file):
         (BARE + 'weight,1,"1,234",1\n', "may mean thousands"),
         (BARE + "weight,1,1,1\n" * 2, "weights a second time"),
         (BARE + '"' + "1" * 140_000, "line 5"),
+        ("name,p,q,r\nfirst,NA,NA,NA\nlast,1,0,0\n", "line 2, column 2 holds 'NA'"),
+        ("p,q,r\nNA,NA,NA\n" + BARE, "line 2, column 1 holds 'NA'"),
+        (",p,q,r\nfirst,,,\nlast,1,0,0\n", "line 2 has a name and no outputs"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_a_bad_file_gets_one_line_with_the_place(run, file, text, message):
     outcome = run("split", file(text))

@@ -41,6 +41,8 @@ class Chosen:
                 f"--target must be a row number below {len(names):,} or a name, "
                 f"got {quoted(row)}; the names are {listing(names)}"
             )
+        if names.count(row) > 1:
+            raise ValueError(f"--target {quoted(row)} names several rows; give the row's number")
         target = names.index(row) if row in names else int(row)
         if self.table.unlabeled_error(target):
             raise ValueError(f"--target {quoted(row)} says -1 of some points; choose a row without")

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,8 +92,8 @@ def _read_lines(
     lines: Iterator[_Line], separator: str
 ) -> tuple[Array, list[str], list[float] | None]:
     head = list(islice(lines, _LINES_SAMPLED))
-    body = list(dropwhile(_is_heading, head))
-    headings = head[: len(head) - len(body)]
+    headings = _headings(head)
+    body = head[len(headings) :]
     name_columns = headings[-1].name_columns() if headings else []
     # Without a heading that says so, one bad cell in the first column must not turn it into names.
     if not name_columns and all(_output(line.cells[0]) == _NO_OUTPUT for line in body):
@@ -107,6 +107,8 @@ def _read_lines(
             weights = [_weight(line, at, separator) for at in line.others(name_columns or [0])]
             continue
         row = _outputs(line, line.others(name_columns))
+        if not row:
+            raise ValueError(f"line {line.number} has a name and no outputs; fill or delete it")
         width = width if names else len(row)
         if len(row) != width:
             raise ValueError(
@@ -121,6 +123,17 @@ def _read_lines(
     return np.frombuffer(outputs, np.int8).reshape(-1, width), names, weights
 
 
+def _headings(head: list[_Line]) -> list[_Line]:
+    """Return the titles and the header. Under a header, a line with no number is a bad row."""
+    found = list(takewhile(_is_heading, head))
+    width = len(head[len(found)].cells) if len(found) < len(head) else 0
+    for count, line in enumerate(found[:-1], 1):
+        # pandas may put the heading of the names on a line of its own.
+        if len(line.cells) == width > 1 and not found[count].name_columns():
+            return found[:count]
+    return found
+
+
 def _is_heading(line: _Line) -> bool:
     """Tell a title or a header, which may number the points, from a hypothesis."""
     if line.gives_weights([]):
@@ -128,7 +141,7 @@ def _is_heading(line: _Line) -> bool:
     if name_columns := line.name_columns():
         # A hypothesis may have no name, but pandas numbers two points as "0,1".
         rest = line.at(line.others(name_columns))
-        return not rest or _NO_OUTPUT in map(_output, rest) or line.cells == ["", "0", "1"]
+        return not rest or _NO_OUTPUT in map(_output, rest) or rest == ["0", "1"]
     numbers = [_number(cell) for cell in line.cells]
     counts_up = any(numbers == list(range(first, first + len(numbers))) for first in (0, 1))
     return all(number is None for number in numbers) or (counts_up and len(numbers) > 2)
