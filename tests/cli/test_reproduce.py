@@ -3,6 +3,7 @@ import re
 import pandas as pd
 import pytest
 
+from cotrain.experiments._reproduce import reproduce
 from cotrain.experiments._reproduce.lab import growth
 
 
@@ -16,6 +17,8 @@ def test_the_quick_run_measures_each_claim_and_writes_what_its_report_shows(run,
         "Observation 2",
         "Corollary 1",
     ]
+    (corrected,) = (finding for finding in findings if "blocks that they cut" in finding["claim"])
+    assert corrected["measured"].startswith("locality 2/3,")
     report = (tmp_path / "new" / "report.md").read_text()
     assert all(finding["measured"] in report for finding in findings)
     figures = {path.name for path in (tmp_path / "new").glob("*.png")}
@@ -45,3 +48,24 @@ def test_a_folder_that_holds_other_files_is_not_written_to(run, tmp_path):
     assert outcome.status == 2
     assert "holds other files" in outcome.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_nor_is_one_whose_records_are_a_sweep_of_the_users(run, tmp_path):
+    run("sweep", "thresholds", "--epsilon", 0.1, "--seeds", 1, "--out", tmp_path / "records.csv")
+    (tmp_path / "report.md").write_text("mine")
+    assert "holds other files" in run("reproduce", "--quick", "--jobs", 1, "--out", tmp_path).err
+    assert (tmp_path / "report.md").read_text() == "mine"
+
+
+def test_an_interrupted_reproduction_is_taken_up_again(tmp_path):
+    counts = []
+
+    def interrupt(n_done, n_runs):
+        counts.append(n_done)
+        if n_done:
+            raise KeyboardInterrupt
+
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            reproduce(tmp_path, quick=True, jobs=1, progress=interrupt)
+    assert counts == [0, 1, 1]

@@ -12,9 +12,8 @@ from cotrain.experiments._reproduce.lab import RECORDS, Lab, Section
 
 REPORT = "report.md"
 
-_PREFACE = """\
-# Two papers, reproduced
-
+_TITLE = "# Two papers, reproduced"
+_PREFACE = """
 Every figure here was computed by `{command}`, with cotrain {version} on its
 {kernels} kernels. The papers are Diakonikolas, Ma, Ren and Tzamos, *Fast Co-Training under Weak
 Dependence via Stream-Based Active Learning* (2024), and Chen, *On the Splitting Index of
@@ -32,9 +31,7 @@ def reproduce(
 ) -> list[Section]:
     """Write the figures, the records and the report. The runs already in the folder are kept."""
     check_figure(Path("figure.png"))
-    if folder.exists() and not (folder / RECORDS).exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder} holds other files; choose an empty or a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    _claim(folder)
     lab, sections = Lab(folder, quick, jobs, progress), []
     for experiment in (*co_training.EXPERIMENTS, *splitting_index.EXPERIMENTS):
         lab.figures = []
@@ -45,12 +42,23 @@ def reproduce(
     return sections
 
 
+def _claim(folder: Path) -> None:
+    """Take an empty folder, or one that the report's title shows to be a reproduction's."""
+    report = folder / REPORT
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        report.write_text(f"{_TITLE}\n\nUnfinished. Run the command again.\n", encoding="utf-8")
+    elif not (report.is_file() and report.read_bytes().startswith(_TITLE.encode())):
+        raise ValueError(f"{folder} holds other files; choose an empty or a new folder")
+
+
 def verdict(holds: bool) -> str:
     return "holds" if holds else "does not hold"
 
 
 def _report(lab: Lab, sections: Sequence[Section]) -> str:
     lines = [
+        _TITLE,
         _PREFACE.format(
             command="cotrain reproduce" + " --quick" * lab.quick,
             version=__version__,
@@ -58,7 +66,7 @@ def _report(lab: Lab, sections: Sequence[Section]) -> str:
             records=RECORDS,
             n_runs=len(lab.records),
             n_seeds=lab.n_seeds,
-        )
+        ),
     ]
     for section in sections:
         lines += [f"## {section.title}", "", section.setup, ""]

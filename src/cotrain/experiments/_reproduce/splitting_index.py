@@ -31,7 +31,7 @@ def exact_claims(lab: Lab) -> Section:
     faithful = table.faithfulness(table.outputs[0b0011])
     nearest = table.faithfulness(table.outputs[[0b0000, 0b0011, 0b1100, 0b1111]])
     local = table.locality((h & 0b0011 > 0, h & 0b1100 > 0) for h in sets)
-    by_cuts = table.locality((h & 0b0011 in (1, 2), h & 0b1100 in (4, 8)) for h in sets)
+    by_cuts = min(_locality_by_cuts(4, n_positive) for n_positive in (1, 2, 3))
 
     def at_least_half(claim: str, name: str, value: Fraction) -> Finding:
         return Finding(claim, f"{name} {value}, on 4 variables", "at least 1/2", 2 * value >= 1)
@@ -58,7 +58,11 @@ def exact_claims(lab: Lab) -> Section:
         at_least_half("Observation 1: they are faithful to the target", "faithfulness", faithful),
         at_least_half("Corrected: to the nearest of four labelings", "faithfulness", nearest),
         at_least_half("Observation 2: they are local", "locality", local),
-        at_least_half("Corrected: when grouped by the blocks that they cut", "locality", by_cuts),
+        at_least_half(
+            "Corrected: when grouped by the blocks that they cut, at the worst block sizes",
+            "locality",
+            by_cuts,
+        ),
     ]
     setup = "These figures are exact. One small class refutes a claim, but does not prove one."
     return Section("The splitting index", setup, findings)
@@ -132,6 +136,15 @@ def label_costs(lab: Lab) -> Section:
     ]
     setup = f"Means of {n_runs} runs. splitting.csv has each learner on each problem."
     return Section("Learning by splitting", setup, findings)
+
+
+def _locality_by_cuts(n_variables: int, n_positive: int) -> Fraction:
+    support = splitting.TwoSidedSupport(n_variables, n_positive)
+    table = splitting.two_sided_disjunctions(n_variables, n_positive)
+    return table.locality(
+        support.cuts([v for v in range(n_variables) if row >> v & 1])
+        for row in range(table.n_hypotheses)
+    )
 
 
 def _describe(index: splitting.IndexBounds) -> str:
