@@ -77,3 +77,12 @@ def test_a_file_that_holds_something_else_is_not_touched(run, tmp_path):
     outcome = run(*COMMAND, "--out", path)
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert path.read_text() == "chapter,pages\n1,30\n"
+
+
+def test_the_summary_repeats_the_promise_and_counts_the_void_certificates(run):
+    grid = "sweep", "thresholds", "--epsilon", 0.1, "--seeds", 2, "--independence", 0.5
+    kept = run(*grid).out
+    assert "promised independence: 0.5" in kept
+    assert "void" not in kept
+    broken = run(*grid, "--true-independence", 0.1, "--true-independence", 1).out
+    assert "2 of 4 certificates are void" in broken

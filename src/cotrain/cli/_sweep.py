@@ -110,8 +110,9 @@ def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
             for row in rows
         ),
     )
-    print("\nLabels, draws and error are medians. A miss ends with an error above epsilon,")
-    print("and a failure is a miss that was certified.")
+    print("\nLabels, draws and error are medians. Misses are the share of runs that ended with an")
+    print("error above epsilon, and failures the share that were certified all the same.")
+    _print_promises([record for record in records if record["stop_reason"] == "certified"])
     reasons = [record["stop_reason"] for record in records]
     for reason in dict.fromkeys(reasons):
         count = f"{reasons.count(reason):,} of {len(reasons):,} runs"
@@ -122,6 +123,13 @@ def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
             print(printable(f"{count} raised an exception, the first: {first}"))
         elif reason != "certified":
             print(printable(f"{count} stopped with {reason}, and no certificate."))
+
+
+def _print_promises(certified: Sequence[Record]) -> None:
+    if promises := dict.fromkeys(plain(record["independence"]) for record in certified):
+        print(f"A certificate rests on the promised independence: {' or '.join(promises)}.")
+    if n_void := sum(run["true_independence"] < run["independence"] for run in certified):
+        print(f"{n_void:,} of {len(certified):,} certificates are void: the problem had less.")
 
 
 def _cells(row: Record) -> list[str]:
