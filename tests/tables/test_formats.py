@@ -57,12 +57,14 @@ def saved_workbook(path, **sheets):
         'title,body\rNA,007\rcafé,"a, b"\r',
         "title;body\nNA;007\ncafé;a, b\n",
         "title;body\n-;[kg]\nNA;007\ncafé;a, b\n",
+        "title;body\n€;-\nNA;007\ncafé;a, b\n",
         "sep=;\ntitle;body\nNA;007\ncafé;a, b\n",
         "title\tbody\nNA\t007\ncafé\ta, b\n",
         'title, body\nNA, 007\ncafé, "a, b"\n',
         'Title\nExported, today, by us\n\n TITLE ,Body\nNA,007\ncafé,"a, b"\n',
         'title,body\n\nNA,007\n,\n  \ncafé,"a, b"\n,\n,\n\n',
         'body,x,title,\n007,1,NA,\n"a, b",2,café,\n',
+        ',title,body\n0,NA,007\n1,title,body\n2,café,"a, b"\n',
         'title,body\nNA,007\ntitle,body\ncafé,"a, b"\nTotal,12\n',
     ],
 )
@@ -78,6 +80,11 @@ def test_tsv_from_a_script_keeps_its_quotation_marks(tmp_path):
     assert (tmp_path / "out.tsv").read_text() == 'title\tbody\tnew\n"Hi" he said\t5" disk\tx\n'
 
 
+def test_naming_utf_8_does_not_make_text_of_a_byte_order_mark(tmp_path):
+    path = saved(tmp_path / "t.jsonl", '\ufeff{"title": "a", "body": "b"}')
+    assert read(path, encoding="UTF8") == {"title": ["a"], "body": ["b"]}
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_never_guessed(tmp_path, encoding):
     path = tmp_path / "t.csv"
@@ -91,6 +98,7 @@ def test_another_encoding_is_never_guessed(tmp_path, encoding):
     ("name", "text", "message"),
     [
         ("t.csv", "", "is empty"),
+        ("t.csv", "title,body\na,b\n".encode("utf-16-le").decode(), "--encoding, .* utf-16-le"),
         ("t.csv", "title,body\na,b\nc,d,e\n", "line 3 .* has 3 cells"),
         ("t.csv", 'title,body\na,"b\nc,d\n', "line 2 .* quotation mark"),
         ("t.csv", "titel,body\na,b\n", "no column 'title'; did you mean 'titel'"),
@@ -124,6 +132,21 @@ def test_a_csv_copy_keeps_its_style_and_its_empty_rows(tmp_path):
     extend(source, tmp_path / "out.csv", ["p", None, "q"])
     expected = '\ufefftitle;body;new\r\n007; 1,50;p\r\n;;\r\n"a\nb";-x;q\r\n'
     assert (tmp_path / "out.csv").read_bytes() == expected.encode()
+
+
+def test_a_stray_space_in_the_header_takes_none_from_the_cells(tmp_path):
+    extend(saved(tmp_path / "t.csv", "title, body\n a,b\nc,  d\n"), tmp_path / "out.csv", "xy")
+    assert (tmp_path / "out.csv").read_text() == "title, body,new\n a,b,x\nc,  d,y\n"
+
+
+def test_a_text_file_with_commas_is_copied_to_tsv_with_tabs(tmp_path):
+    extend(saved(tmp_path / "t.txt", "title,body\na,b\n"), tmp_path / "out.tsv", "x")
+    assert (tmp_path / "out.tsv").read_text() == "title\tbody\tnew\na\tb\tx\n"
+
+
+def test_quotation_marks_in_a_script_s_tsv_hide_no_formula(tmp_path):
+    extend(saved(tmp_path / "t.tsv", 'title\tbody\n"a" b\t"=1+1"\n'), tmp_path / "out.tsv", "x")
+    assert read(tmp_path / "out.tsv")["body"] == ['\'"=1+1"']
 
 
 def test_a_lone_carriage_return_stays_within_its_cell(tmp_path):

@@ -1,5 +1,6 @@
 """Reading and writing the text of the formats that are text."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,17 @@ from cotrain._tables import limits
 from cotrain._tables.errors import TableError, quoted
 
 
+def is_utf8(encoding: str) -> bool:
+    """Return whether `encoding` is a name of UTF-8, in which a byte-order mark is not text."""
+    return codecs.lookup(encoding).name.startswith("utf-8")
+
+
 @contextmanager
 def reading_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Open a text file with its line ends as they are."""
     try:
-        file = path.open(encoding=encoding, newline="")
+        codec = "utf-8-sig" if is_utf8(encoding) else encoding
+        file = path.open(encoding=codec, newline="")
     except LookupError:
         raise TableError(
             f"--encoding {quoted(encoding)} is not known; usual ones are cp1252 and utf-16"
@@ -24,7 +31,7 @@ def reading_text(path: Path, encoding: str) -> Iterator[TextIO]:
             yield file
         except UnicodeError:
             raise TableError(
-                f"{path} is not {encoding.removesuffix('-sig')} text; name its encoding with "
+                f"{path} is not {encoding} text; name its encoding with "
                 "--encoding (Excel in Western Europe and the Americas saves cp1252, or utf-16)"
             ) from None
 

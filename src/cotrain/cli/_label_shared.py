@@ -11,7 +11,7 @@ import typer
 from cotrain._checks import require
 from cotrain.cli._output import printable, progress_bar
 
-DEFAULT_ENCODING = "utf-8-sig"
+DEFAULT_ENCODING = "utf-8"
 
 Encoding: TypeAlias = Annotated[
     str,

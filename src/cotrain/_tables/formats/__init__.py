@@ -8,7 +8,7 @@ from cotrain._tables import limits
 from cotrain._tables.cells import Cell
 from cotrain._tables.errors import TableError
 from cotrain._tables.formats.base import ReadOptions, Table
-from cotrain._tables.formats.delimited import CsvTable, TsvTable
+from cotrain._tables.formats.delimited import CsvTable, TsvTable, TxtTable
 from cotrain._tables.formats.jsonlines import JsonLinesTable
 from cotrain._tables.formats.parquet import ParquetTable
 from cotrain._tables.formats.workbook import WorkbookTable
@@ -18,7 +18,7 @@ __all__ = ["ReadOptions", "Table", "format_of", "open_table", "write_extended", 
 _FORMATS: dict[str, type[Table]] = {
     ".csv": CsvTable,
     ".tsv": TsvTable,
-    ".txt": TsvTable,
+    ".txt": TxtTable,
     ".jsonl": JsonLinesTable,
     ".ndjson": JsonLinesTable,
     ".parquet": ParquetTable,

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import BinaryIO, ClassVar, NamedTuple
 
@@ -22,7 +22,7 @@ HEADER_SEARCH_ROWS = 50
 CELLS_PER_BATCH = 100_000
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|totale:?|合计|合計|итого:?")
-_UNIT = re.compile(r"[-%]|\(\D{1,12}\)|\[\D{1,12}\]")
+_UNIT = re.compile(r"[-%$€£¥]|\(\D{1,12}\)|\[\D{1,12}\]")
 
 
 class Row(NamedTuple):
@@ -36,7 +36,7 @@ class Row(NamedTuple):
 class ReadOptions:
     """What a user can say about a file that the file does not say itself."""
 
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
     sheet: str | None = None
     decimal: DecimalMark | None = None
     date_order: Order | None = None
@@ -99,13 +99,16 @@ class Table(ABC):
         row_numbers: list[int] = []
         not_data: list[int] = []
         last_row = None
+        names = list(dropwhile(is_empty, self.names))
+        first_named = len(self.names) - len(names)
         rows = self.rows()
         while batch := list(islice(rows, max(100, CELLS_PER_BATCH // len(self.names)))):
             if not row_numbers and _holds_units(batch[0].cells):
                 not_data.append(0)
                 self.note(f"{self.place(batch[0].number)} looks like units, and is left out")
             for row in batch:
-                if row.cells == self.names:
+                # Under a column without a name, such as pandas' index, there may be anything.
+                if row.cells[first_named:] == names:
                     not_data.append(len(row_numbers))
                 row_numbers.append(row.number)
             self.check_size(len(row_numbers))
@@ -150,7 +153,7 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Sequence[Cell]], wanted: set[str]) -> Header | None:
     """Return the first row that has the most of the `wanted` keys, or None if all are empty.
 
-    If no row has any, it is the first of the widest: there to look for near matches.
+    One match may be a title, and none leaves near matches to look for: then the widest row wins.
     """
     candidates = []
     widest = 0
@@ -161,7 +164,11 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: set[str]) -> Header | No
         if len(keys) > widest or n_matches == len(wanted) or n_matches > 1:
             candidates.append(Header(n_matches, len(keys), position))
         widest = max(widest, len(keys))
-    return max(candidates, key=lambda header: header[:2], default=None)
+    return max(candidates, key=_rank, default=None)
+
+
+def _rank(header: Header) -> tuple[int, int]:
+    return header.n_matches, header.n_filled if header.n_matches < 2 else 0
 
 
 def without_trailing_empties(rows: Iterable[Row]) -> Iterator[Row]:

@@ -19,7 +19,7 @@ from cotrain._tables.formats.base import (
     find_header,
     without_trailing_empties,
 )
-from cotrain._tables.text import check_length, reading_text, writing_text
+from cotrain._tables.text import check_length, is_utf8, reading_text, writing_text
 
 _SEPARATORS = ",;\t|"
 
@@ -59,21 +59,25 @@ class CsvTable(Table):
         self._n_rows_above_data = header.position + 1
         self._style = self._style_of(header, separator)
         self.names = list(self._head(self._style)[header.position])
+        if any("\0" in name for name in self.names):
+            raise TableError(
+                f"the header of {self.path} holds null characters; "
+                "name its encoding with --encoding, such as utf-16-le"
+            )
         self.may_use_decimal_commas = separator == ";"
 
     def _style_of(self, header: Header, separator: str) -> _Style:
-        names = self._head(_Style(separator))[header.position]
         with reading_text(self.path, self.options.encoding) as file:
             first_line = file.readline()
         # Output is always UTF-8, which Excel takes for the local code page unless it is marked.
         with self.path.open("rb") as raw:
             is_marked = raw.read(3) == codecs.BOM_UTF8
-        is_utf8 = codecs.lookup(self.options.encoding).name.startswith("utf-8")
+        needs_mark = is_marked or not is_utf8(self.options.encoding)
         style = _Style(
             separator,
-            space_after_separator=any(name.startswith(" ") for name in names[1:]),
+            space_after_separator=_is_padded(self._head(_Style(separator))[header.position :]),
             line_end="\r\n" if first_line.endswith("\r\n") else "\n",
-            output_encoding="utf-8" if is_utf8 and not is_marked else "utf-8-sig",
+            output_encoding="utf-8-sig" if needs_mark else "utf-8",
         )
         if separator == "\t" and not self._has_valid_quoting(style):
             return replace(style, has_quoting=False)
@@ -167,7 +171,8 @@ class CsvTable(Table):
         _write(file, self._style, rows)
 
     def _disarmed(self, text: str) -> str:
-        if not _ACTS_AS_FORMULA.match(text):
+        # A spreadsheet takes off quotation marks that this table's own style leaves on.
+        if not _ACTS_AS_FORMULA.match(text if self._style.has_quoting else text.lstrip('"')):
             return text
         self.note("cells that a spreadsheet would run as formulas are written with a ' in front")
         return "'" + text
@@ -179,6 +184,10 @@ class TsvTable(CsvTable):
     usual_separator = "\t"
 
 
+class TxtTable(TsvTable):
+    """As spreadsheets save text. It may have any separator, so its copy is not a TSV file."""
+
+
 class _BrokenQuoting(TableError):
     """A quoted cell that does not end where it should."""
 
@@ -188,6 +197,13 @@ class _Echo:
 
     def write(self, line: str) -> str:
         return line
+
+
+def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
+    """Tell a space after every separator from stray ones, which belong to their cells."""
+    second_cells = [cells[1] for cells in rows if len(cells) > 1 and cells[1]]
+    has_padded_quote = any(name.startswith(' "') for name in rows[0][1:])
+    return has_padded_quote or {cell[0] for cell in second_cells} == {" "}
 
 
 def _as_text(cells: Sequence[Cell]) -> list[str]:
