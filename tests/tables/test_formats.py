@@ -176,6 +176,48 @@ def test_parquet_keeps_its_types(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet") == original.append_column("new", [[0.5, None]])
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([datetime(2024, 1, 31), 5], ["2024-01-31", "5"]),
+        ([1.5, True], ["1.5", "true"]),
+        ([[{}], [{"a": 1}]], ["[{}]", '[{"a": 1}]']),
+        ([1, 2.5, None], [1, 2.5, None]),
+        ([["a"], []], [["a"], []]),
+    ],
+)
+def test_a_new_parquet_column_has_a_type_only_if_it_changes_no_cell(tmp_path, cells, expected):
+    write_table(tmp_path / "t.parquet", ["x"], [[cell] for cell in cells])
+    assert pq.read_table(tmp_path / "t.parquet")["x"].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "in_json", "in_workbook"),
+    [
+        (pa.array([b"oil"]), "oil", "oil"),
+        (pa.array([b"\xff"]), "ff", "ff"),
+        (pa.array([0.1], pa.float32()), 0.1, 0.1),
+        (pa.array([0.1 + 0.2]), 0.1 + 0.2, 0.1 + 0.2),
+        (pa.array([float("inf")]), "inf", "inf"),
+        (pa.array([[float("nan")]]), [None], "[NaN]"),
+        (pa.array([datetime(2024, 1, 3)], pa.timestamp("ns")), "2024-01-03", datetime(2024, 1, 3)),
+        (pa.array([datetime(1850, 1, 2)]), "1850-01-02", "1850-01-02"),
+    ],
+)
+def test_a_parquet_cell_keeps_its_value_in_other_formats(tmp_path, column, in_json, in_workbook):
+    pq.write_table(pa.table({"title": column}), tmp_path / "t.parquet")
+    for name in "out.jsonl", "out.xlsx":
+        extend(tmp_path / "t.parquet", tmp_path / name, "x")
+    assert json.loads((tmp_path / "out.jsonl").read_text())["title"] == in_json
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"].value == in_workbook
+
+
+def test_a_date_past_the_calendar_s_end_is_refused(tmp_path):
+    pq.write_table(pa.table({"title": pa.array([2**31 - 1], pa.date32())}), tmp_path / "t.parquet")
+    with pytest.raises(TableError, match="outside the years 1 to 9999"):
+        extend(tmp_path / "t.parquet", tmp_path / "out.csv", "x")
+
+
 def test_a_workbook_is_searched_for_the_sheet_with_the_columns(tmp_path):
     rows = [["Survey"], [], ["Title", "Body"], [3, datetime(2024, 1, 31)]]
     path = saved_workbook(tmp_path / "t.xlsx", Notes=[["Read me"]], Data=rows)

@@ -1,6 +1,7 @@
 """JSON Lines: one object a line."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
@@ -88,6 +89,17 @@ class JsonLinesTable(Table):
 
 
 def _encode(names: Sequence[str], cells: Sequence[Cell]) -> str:
-    # JSON has no NaN, which stands for an empty cell anyway.
-    record = {name: cell if cell == cell else None for name, cell in zip(names, cells, strict=True)}
-    return json.dumps(record, ensure_ascii=False, default=text_of)
+    record = dict(zip(names, cells, strict=True))
+    return json.dumps(_finite(record), ensure_ascii=False, default=text_of)
+
+
+def _finite(cell: Cell) -> Cell:
+    """JSON has no infinity, which becomes text, and no NaN, which stands for an empty cell."""
+    match cell:
+        case float() if not math.isfinite(cell):
+            return text_of(cell) or None
+        case list() | tuple():
+            return list(map(_finite, cell))
+        case dict():
+            return {key: _finite(value) for key, value in cell.items()}
+    return cell

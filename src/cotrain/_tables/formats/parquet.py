@@ -1,7 +1,7 @@
 """Parquet."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count, islice
 from typing import BinaryIO
 
@@ -88,10 +88,24 @@ class ParquetTable(Table):
 
 
 def _python_cells(array: pa.Array) -> list[Cell]:
+    # A cast that would lose something fails, and the cells then stay as they are.
+    with suppress(pa.ArrowInvalid):
+        if array.type == pa.binary():  # Some writers store text as plain bytes.
+            array = array.cast(pa.string())
+        elif array.type == pa.float32():  # By way of its digits, or 0.1 would be 0.10000000149.
+            array = array.cast(pa.string()).cast(pa.float64())
+        elif pa.types.is_timestamp(array.type):
+            array = array.cast(pa.timestamp("us", array.type.tz))
     # Python's own times stop at microseconds, so finer ones go as text.
     if getattr(array.type, "unit", None) == "ns":
         array = array.cast(pa.string())
-    return list(array.to_pylist())
+    try:
+        return list(array.to_pylist())
+    except OverflowError:
+        raise TableError(
+            f"a Parquet column of type {array.type} has a value outside the years 1 to 9999; "
+            "mend it, or leave the column out"
+        ) from None
 
 
 def _packed_cells(array: pa.Array) -> Cells:
@@ -100,13 +114,9 @@ def _packed_cells(array: pa.Array) -> Cells:
     is_number = pa.types.is_integer(array.type) or array.type in (pa.float32(), pa.float64())
     if is_number:
         array = pc.if_else(pc.is_null(array, nan_is_null=True), None, array)
-    elif array.type not in (pa.string(), pa.large_string(), pa.binary()):
+    elif array.type not in (pa.string(), pa.large_string()):
         return Cells.of(_python_cells(array))
-    try:
-        text = array.cast(pa.large_string()).fill_null("")
-    except pa.ArrowInvalid:
-        # Some writers store text as plain bytes. These bytes are something else.
-        return Cells.of(_python_cells(array))
+    text = array.cast(pa.large_string()).fill_null("")
     return Cells(pa.chunked_array([text]), np.full(len(array), is_number))
 
 
@@ -120,11 +130,12 @@ def _arrow_table(names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> pa.Tab
 
 
 def _typed_array(cells: Sequence[Cell]) -> pa.Array:
-    if not any(isinstance(cell, dict) for cell in cells):
-        try:
+    # Left to itself, Arrow would take a 5 among dates for a date, and true among numbers for 1.
+    values = (value for cell in cells for value in (cell if isinstance(cell, list) else [cell]))
+    types = set(map(type, values)) - {type(None)}
+    if types <= {int, float} or (len(types) == 1 and types.isdisjoint({dict, list})):
+        with suppress(pa.ArrowException, OverflowError):
             return pa.array(cells)
-        except (pa.ArrowException, OverflowError):
-            pass
     return _text_array(cells)
 
 

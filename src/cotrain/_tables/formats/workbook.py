@@ -29,6 +29,7 @@ from cotrain._tables.names import find_name
 _MOST_ROWS = 1_048_576
 _MOST_CHARACTERS = 32_767
 _LARGEST_EXACT_INTEGER = 10**15
+_FIRST_YEAR = 1900
 _PLAIN_FORMAT = "General"
 _LEADING_ZEROS_FORMAT = re.compile("00+")
 # A workbook spells a character that XML cannot hold as _x001B_, and so must escape that spelling.
@@ -192,7 +193,11 @@ def _write(
 
 
 def _sheet_cell(sheet: Any, row_number: int, cell: Cell, number_format: str | None) -> Any:
-    if cell is None or _is_held_exactly(cell):
+    if isinstance(cell, float) and math.isfinite(cell):
+        # openpyxl would round it to 16 digits, one fewer than some numbers need.
+        written = WriteOnlyCell(sheet, repr(cell))
+        written.data_type = "n"
+    elif cell is None or _is_held_exactly(cell):
         written = WriteOnlyCell(sheet, cell)
     else:
         text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text_of(cell))
@@ -211,9 +216,9 @@ def _sheet_cell(sheet: Any, row_number: int, cell: Cell, number_format: str | No
 
 
 def _is_held_exactly(cell: Cell) -> bool:
-    """Return whether a workbook has a type for `cell` that loses nothing of it."""
+    """Return whether a workbook has a type for an integer or a time that loses nothing of it."""
     if isinstance(cell, int):
         return abs(cell) < _LARGEST_EXACT_INTEGER
-    if isinstance(cell, float):
-        return math.isfinite(cell)
+    if isinstance(cell, date) and cell.year < _FIRST_YEAR:
+        return False
     return isinstance(cell, date | time | timedelta) and getattr(cell, "tzinfo", None) is None
