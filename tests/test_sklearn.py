@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.datasets import load_iris
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.model_selection import GridSearchCV, KFold, check_cv, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -60,6 +60,8 @@ def test_every_way_of_naming_the_columns_gives_the_same_model(views, table):
         (([0.5], [1]), X, "does not fit the columns"),
         (("a1", "b1"), X, "not a DataFrame"),
         (("a1", "c1"), FRAME, "'c1', which X does not have"),
+        (("a1", "b1"), FRAME.assign(a1="raw text"), "'raw text'.* a ColumnTransformer"),
+        (None, FRAME.assign(a1="raw text").to_numpy(), "'raw text'.* a ColumnTransformer"),
         (ColumnTransformer([("a", "passthrough", [0])]), X, "exactly two parts"),
     ],
 )
@@ -114,18 +116,28 @@ def test_a_y_of_nothing_but_missing_labels_is_explained():
         Classifier(classes=[0, 1]).fit(X, [None] * 400)
 
 
+def test_a_mark_for_no_label_that_was_not_declared_is_explained():
+    with pytest.raises(ValueError, match=r"mixes strings and numbers.*missing_label"):
+        Classifier().fit(X, np.where(KNOWN, NAMES, -1))
+
+
+def test_it_cannot_be_mistaken_for_a_splitter():
+    with pytest.raises(ValueError, match=r"Expected `?cv"):
+        check_cv(Classifier())
+
+
 def test_dense_views_are_standardised_unless_that_is_turned_off():
     X, y = load_iris(return_X_y=True)
     classifier = Classifier(budget=40).fit(X, y)
     assert classifier.score(X, y) > 0.93
-    np.testing.assert_allclose(np.hstack(classifier.split(X)).std(axis=0), 1)
-    assert (np.hstack(classifier.set_params(standardize=False).fit(X, y).split(X)) == X).all()
+    np.testing.assert_allclose(np.hstack(classifier.split_views(X)).std(axis=0), 1)
+    assert (np.hstack(classifier.set_params(standardize=False).fit(X, y).split_views(X)) == X).all()
 
 
 def test_sparse_views_stay_as_they_are():
     *views, y = topics(200)
     X = sparse.hstack(views)
-    assert (Classifier(budget=9).fit(X, y).split(X)[0] != views[0]).nnz == 0
+    assert (Classifier(budget=9).fit(X, y).split_views(X)[0] != views[0]).nnz == 0
 
 
 def test_the_random_state_decides_the_questions_and_the_global_generator_is_untouched():

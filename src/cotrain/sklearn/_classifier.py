@@ -1,6 +1,7 @@
 """The estimator: one X, cut into two views and streamed once in random order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Self
 
@@ -61,7 +62,7 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     transformer_ : ColumnTransformer or None
         The fitted copy of ``views``, if that was one.
     model_ : BudgetedCoTraining
-        It predicts from one view alone, and can be audited. `split` gives it its views.
+        It predicts from one view alone, and can be audited. `split_views` gives it its views.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if ``X`` had names that are all strings.
@@ -128,10 +129,10 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return each row's probabilities, in the order of ``classes_``."""
-        X1, X2 = self.split(X)
+        X1, X2 = self.split_views(X)
         return self.model_.predict_proba(X1, X2)
 
-    def split(self, X: Matrix) -> tuple[Matrix, Matrix]:
+    def split_views(self, X: Matrix) -> tuple[Matrix, Matrix]:
         """Return the two views of X as ``model_`` takes them."""
         check_is_fitted(self, "model_")
         return self._prepare(X, reset=False)
@@ -159,9 +160,10 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
                 self.transformer_ = clone(self.views)
         as_it_is = self.transformer_ is not None or hasattr(X, "columns")
         options = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
-        X = validate_data(
-            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False, **options
-        )
+        with _explaining_text():
+            X = validate_data(
+                self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False, **options
+            )
         if self.transformer_ is not None:
             X = self.transformer_.fit_transform(X) if reset else self.transformer_.transform(X)
             if reset:
@@ -169,7 +171,8 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         elif reset:
             self.views_ = _columns.resolve(self.views, X)
         table = X.iloc if hasattr(X, "iloc") else X
-        views = [check_array(table[:, part], input_name="X", **options) for part in self.views_]
+        with _explaining_text():
+            views = [check_array(table[:, part], input_name="X", **options) for part in self.views_]
         if reset:
             standardize = as_flag("standardize", self.standardize)
             self._scalings = [Scaling.of(view) if standardize else None for view in views]
@@ -206,7 +209,14 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         """Mark the rows that have a label, and return those labels in a type of their own."""
         known = np.fromiter((self._read(label) is not None for label in y), bool, len(y))
         labels = y[known]
-        return known, np.array(labels.tolist()) if labels.dtype == object else labels
+        if labels.dtype != object:
+            return known, labels
+        if len({isinstance(label, str) for label in labels}) > 1:
+            raise ValueError(
+                "y mixes strings and numbers. Give labels of one type; if one value means no "
+                "label, name it as `missing_label`"
+            )
+        return known, np.array(labels.tolist())
 
 
 def _stream(
@@ -234,6 +244,20 @@ def _stream(
     if extra := list(islice(unasked, budget - len(queried))):
         model.teach(X1[extra], X2[extra], [read(row) for row in extra])
     return np.array(queried + extra, np.int64)
+
+
+@contextmanager
+def _explaining_text() -> Iterator[None]:
+    """Add the remedy to NumPy's complaint about text among the features."""
+    try:
+        yield
+    except ValueError as error:
+        if "could not convert string" not in str(error):
+            raise
+        raise ValueError(
+            f"{error}. The views must be numbers: for text or categories, give as `views` a "
+            "ColumnTransformer of two parts, such as a TfidfVectorizer for each column"
+        ) from None
 
 
 def _as_column(y: Matrix) -> Array:
