@@ -8,7 +8,7 @@ import pytest
 
 from cotrain.cli import _split_file
 from cotrain.cli._split_file import read_table
-from cotrain.splitting import _table
+from cotrain.splitting import _solver, _table
 from tests.splitting import brute_force
 
 OUTPUTS = [[0, 0, 0], [1, 0, -1], [1, 1, 0], [1, 1, 1]]
@@ -244,3 +244,12 @@ def test_a_mistake_gets_one_line(run, arguments, message):
     outcome = run("split", *arguments.split())
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert message in outcome.err
+
+
+def test_a_solver_that_dies_gets_one_line_with_the_way_round(run, monkeypatch, tmp_path):
+    (tmp_path / "dies.py").write_text("raise SystemExit(9)")
+    monkeypatch.setattr(_solver, "__file__", str(tmp_path / "dies.py"))
+    monkeypatch.setattr(_solver, "_NONZEROS_IN_PROCESS", 0)
+    outcome = run("split", "monotone", "--tau", "3/16", "--time-limit", 600)
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert "status 9. Use method='search'" in outcome.err

@@ -75,3 +75,11 @@ def test_two_views_mix_a_copy_with_a_fresh_draw_of_the_same_label():
     table = splitting.HypothesisTable([[0, 0, 1]], weights=[1, 3, 4])
     pairs = splitting.two_views(table, 0, independence="1/2")
     assert [64 * weight for weight in pairs.weights] == [5, 3, 3, 21, 32]
+
+
+def test_two_views_of_weights_that_are_too_fine_name_a_cure_that_works():
+    outputs, weights = splitting.thresholds(4).outputs, np.random.default_rng(0).random(4)
+    with pytest.raises(ValueError, match="about four digits"):
+        splitting.two_views(splitting.HypothesisTable(outputs, weights), 2, independence=0.5)
+    rounded = splitting.HypothesisTable(outputs, weights.round(4))
+    assert splitting.two_views(rounded, 2, independence=0.1234).n_points == 8

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cotrain._checks import as_count, as_flag
 from cotrain.splitting._closed_forms import TwoSidedSupport
-from cotrain.splitting._exact import Number, as_pairs, as_proportion
+from cotrain.splitting._exact import Number, as_pairs, as_proportion, as_weights
 from cotrain.splitting._table import MAX_ENTRIES, MAX_SIDE, HypothesisTable, check_size, check_table
 
 _MAX_VARIABLES = MAX_SIDE.bit_length() - 1
@@ -186,7 +186,14 @@ def two_views(table: HypothesisTable, target: int, *, independence: Number) -> H
             for other in members if fresh else [x]:
                 chance = fresh * weights[other] / mass + (1 - fresh) * (other == x)
                 joint[x, other] = weights[x] * chance
-    return view_pairs(table, table, list(joint), list(joint.values()))
+    try:
+        exact = as_weights(list(joint.values()), len(joint))
+    except ValueError:
+        raise ValueError(
+            "the chances of the pairs of points are too fine to hold exactly in 62 bits. "
+            "Round the table's weights and the independence to about four digits"
+        ) from None
+    return view_pairs(table, table, list(joint), exact)
 
 
 def _subsets(n_items: int) -> NDArray[np.int32]:

@@ -41,7 +41,7 @@ def solve(program: dict[str, Any], deadline: float) -> Any:
     except subprocess.TimeoutExpired:
         return result
     if child.returncode:
-        raise RuntimeError(
+        raise ChildProcessError(
             f"the MILP solver's process ended with status {child.returncode}. "
             f"Use method='search' to do without it.\n{child.stderr.decode(errors='replace')}"
         )
