@@ -103,3 +103,8 @@ def test_a_cover_that_would_be_too_large_is_refused_with_an_alternative(cover, a
 def test_a_learner_is_not_a_cover():
     with pytest.raises(TypeError, match=r"cotrain\.covers"):
         CoHalving(learners.Intervals(), epsilon=0.01, independence=1)
+
+
+def test_a_cover_without_its_brackets_is_told_so():
+    with pytest.raises(TypeError, match=r"write Thresholds\(\), with brackets"):
+        CoHalving(covers.Thresholds, epsilon=0.01, independence=1)

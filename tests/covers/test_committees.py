@@ -62,6 +62,15 @@ def test_many_sparse_rows_get_the_votes_of_dense_ones():
     assert (learner.predict(sparse.csr_array(X)) == learner.predict(X)).all()
 
 
+def test_a_large_committee_polls_few_enough_rows_at_a_time_for_ctrl_c(monkeypatch):
+    X, _, y = problems.Rectangles().sample(40_001)
+    learner, _ = taught(covers.Rectangles(255), X[:50], y[:50])
+    poll, lengths = learner._space._poll, []
+    monkeypatch.setattr(learner._space, "_poll", lambda X: lengths.append(len(X)) or poll(X))
+    assert (learner.predict(X) == poll(X)).all()
+    assert max(lengths) <= 2**14
+
+
 def test_sizes_past_the_limits_are_refused():
     with pytest.raises(ValueError, match="size must be from 1 to 255"):
         covers.Rectangles(256)

@@ -3,9 +3,11 @@ import math
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from cotrain import BadRowError, CoHalving, covers, learners, problems, simulate
 from cotrain.covers import _finite
@@ -44,6 +46,7 @@ def test_every_form_of_a_class_gives_the_same_run(monkeypatch):
     table = np.random.default_rng(0).random((70, 40)) < 0.4
     functions = [lambda X, row=row: row[X.astype(int)] for row in table]
     forms = table, table.tolist(), 2.0 * table - 1, iter(table), np.asfortranarray(table), functions
+    forms += pd.DataFrame(table), sparse.coo_array(table), pd.Series(functions), np.array(functions)
     problem = problems.Finite(table[69])
     results = [simulate(CoHalving(covers.Finite(form), **TERMS), problem) for form in forms]
     assert results[0].error == 0
@@ -65,6 +68,19 @@ def test_functions_see_only_finite_rows_and_are_not_saved(tmp_path):
         model.save(tmp_path / "model.cotrain")
     with pytest.raises(ValueError, match="one output for each of 2 rows"):
         learners.Halving(covers.Finite([lambda X: True])).predict([1, 2])
+
+
+def test_functions_get_wide_sparse_rows_a_few_at_a_time():
+    sizes = []
+
+    def first_feature(X):
+        sizes.append(X.size)
+        return X[:, 0] > 0
+
+    X = sparse.eye(100, 2**17, -77, format="csr")
+    signs = learners.Halving(covers.Finite([first_feature])).predict(X)
+    assert np.flatnonzero(signs > 0).tolist() == [77]
+    assert max(sizes) <= 2**22
 
 
 @pytest.mark.parametrize(

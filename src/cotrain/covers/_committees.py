@@ -11,11 +11,12 @@ import numpy as np
 
 from cotrain._checks import as_count, as_flag
 from cotrain._plain import stored
-from cotrain._rows import Csr, Rows, as_dense, as_floats
+from cotrain._rows import Rows, as_dense
 from cotrain._types import Array, Floats, Signs
 from cotrain.kernels import _dispatch
 from cotrain.learners._analytic_center import AnalyticCenter
 from cotrain.learners._base import NotRealizableError
+from cotrain.learners._blocks import map_blocks
 from cotrain.learners._halving import Cover, VersionSpace
 
 MAX_SIZE = 255
@@ -23,7 +24,7 @@ MAX_FEATURES = 100
 
 _N_SWEEPS = 3
 _N_STEPS = 10
-_SPARSE_ROWS_AT_A_TIME = 2**14
+_ROWS_AT_A_TIME = 2**14
 
 
 class Rectangles(Cover):
@@ -119,10 +120,7 @@ class Committee(VersionSpace):
         self._seed, self._members = list(seed), self._blank_member(n_features)[np.newaxis]
 
     def _predict(self, rows: Rows) -> Signs:
-        if isinstance(rows, Csr) and len(rows) > _SPARSE_ROWS_AT_A_TIME:
-            half = len(rows) // 2
-            return np.concatenate([self._predict(rows[:half]), self._predict(rows[half:])])
-        return self._poll(as_dense(as_floats(rows)))
+        return map_blocks(self._poll, rows, _ROWS_AT_A_TIME)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
         self._remember(as_dense(rows), labels)

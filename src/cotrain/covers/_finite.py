@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from cotrain._plain import stored
-from cotrain._rows import Rows, as_dense, flaw
+from cotrain._rows import Rows, as_dense, as_rows, flaw
 from cotrain._truth import as_positives
 from cotrain._types import Array, Booleans, Signs, Words
 from cotrain.kernels import _dispatch
 from cotrain.learners._base import Learner, NotRealizableError
+from cotrain.learners._blocks import dense, map_blocks
 from cotrain.learners._halving import Cover, VersionSpace
-from cotrain.learners._steps import as_column, check_one_feature
+from cotrain.learners._steps import check_one_feature
 
 #: The most bits of a table. Each point takes a multiple of 64.
 MAX_BITS = 2**31
@@ -29,7 +30,7 @@ class Finite(Cover):
 
     Parameters
     ----------
-    members : array-like of shape (n_members, n_points), or iterable of callables
+    members : array-like or sparse matrix of shape (n_members, n_points), or iterable of callables
         A table has a row per member, of -1 and 1 or of 0 and 1, and at most 2**31 entries. A view
         is then one number per row: the point's column in the table, from 0.
         A callable maps a 2-D array of rows to such an output for each. There may be 65,536. They
@@ -49,7 +50,8 @@ class Finite(Cover):
     """
 
     def __init__(self, members: Any) -> None:
-        if not hasattr(members, "shape"):
+        # An array or a Series of functions is a list of them.
+        if not hasattr(members, "shape") or len(members.shape) == 1:
             members = _listed(members)
         self._space: VersionSpace
         if isinstance(members, list) and members and all(map(callable, members)):
@@ -81,13 +83,13 @@ class TableSpace(VersionSpace):
         check_one_feature("a Finite table, whose rows are the numbers of its points,", n_features)
 
     def _predict(self, rows: Rows) -> Signs:
-        return _dispatch.build.halving.look_up(as_column(rows), self._signs)
+        return _dispatch.build.halving.look_up(dense(rows), self._signs)
 
     def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
         if not isinstance(other, TableSpace):
             return super()._scan(rows, other, other_rows)
         return _dispatch.build.halving.scan(
-            as_column(rows), self._signs, as_column(other_rows), other._signs
+            dense(rows), self._signs, dense(other_rows), other._signs
         )
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
@@ -121,7 +123,9 @@ class FunctionSpace(VersionSpace):
         """Take any width."""
 
     def _predict(self, rows: Rows) -> Signs:
-        X = as_dense(rows)
+        return map_blocks(self._vote, rows, max(1, _ENTRIES_AT_A_TIME // rows.shape[1]))
+
+    def _vote(self, X: Array) -> Signs:
         usable, signs = np.isfinite(X).all(axis=1), np.zeros(len(X), np.int8)
         if usable.any():
             X = X[usable].astype(np.float64)
@@ -163,12 +167,12 @@ def _listed(members: Any) -> list[Any]:
     return listed
 
 
-def _as_table(members: Any) -> Array:
+def _as_table(members: Any) -> Rows:
     try:
-        table = np.asarray(members)
+        table = as_rows(members, "members") if hasattr(members, "tocsr") else np.asarray(members)
     except ValueError:
         raise ValueError("members must be all functions, or all rows of one length") from None
-    if table.ndim != 2 or not table.size:
+    if len(table.shape) != 2 or 0 in table.shape:
         raise ValueError(
             f"members must have a row per member and a column per point, got shape {table.shape}"
         )
@@ -185,12 +189,12 @@ def _check_size(n_members: int, n_points: int) -> None:
         )
 
 
-def _pack(table: Array) -> Words:
+def _pack(table: Rows) -> Words:
     n_members, n_points = table.shape
     packed = np.zeros((n_points, -(-n_members // 64) * 8), np.uint8)
     n_bytes = max(1, _ENTRIES_AT_A_TIME // (8 * n_points))
     for start in range(0, -(-n_members // 8), n_bytes):
-        positives = as_positives("members", table[8 * start : 8 * (start + n_bytes)])
+        positives = as_positives("members", as_dense(table[8 * start : 8 * (start + n_bytes)]))
         block = np.packbits(positives, axis=0, bitorder="little").T
         packed[:, start : start + block.shape[1]] = block
     return packed.view("<u8").astype(np.uint64, copy=False)

@@ -81,6 +81,8 @@ class Halving(Learner):
     _n_wanted: int
 
     def __init__(self, cover: Cover) -> None:
+        if isinstance(cover, type):
+            raise TypeError(f"cover must be an instance: write {cover.__name__}(), with brackets")
         if not isinstance(cover, Cover):
             raise TypeError(
                 "cover must be one from cotrain.covers, such as covers.Thresholds(), "

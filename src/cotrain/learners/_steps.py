@@ -5,15 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from cotrain._hypothesis import Hypothesis
-from cotrain._rows import Rows, as_dense, as_floats
-from cotrain._types import Array, Floats, Signs
+from cotrain._rows import Rows
+from cotrain._types import Floats, Signs
 from cotrain.kernels import _dispatch
 from cotrain.learners._base import Learner
-
-
-def as_column(rows: Rows) -> Array:
-    """Return rows of one feature as the kernels take them."""
-    return as_dense(as_floats(rows))
+from cotrain.learners._blocks import dense
 
 
 def check_one_feature(name: str, n_features: int) -> None:
@@ -36,7 +32,7 @@ class Steps(Learner):
         check_one_feature("a learner of intervals or thresholds", n_features)
 
     def _predict(self, rows: Rows) -> Signs:
-        return _dispatch.build.intervals.predict(as_column(rows), self._edges)
+        return _dispatch.build.intervals.predict(dense(rows), self._edges)
 
     def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
         if not isinstance(other, Steps):
@@ -48,7 +44,7 @@ class Steps(Learner):
     ) -> tuple[int, int, int]:
         """Scan past so many disagreements. Count rows, agreed positives and disagreements."""
         return _dispatch.build.intervals.scan(
-            as_column(rows), self._edges, as_column(other_rows), other._edges, tolerance
+            dense(rows), self._edges, dense(other_rows), other._edges, tolerance
         )
 
     def _hypothesis(self) -> Hypothesis:

@@ -103,3 +103,13 @@ def test_it_says_when_it_ran_out_of_iterations():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_many_rows_are_taken_in_steps_short_enough_for_ctrl_c(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(1000, 4)) * [1, 1e-2, 1e-4, 1e-6]
+    whole, norm, sizes = forster_transform(X).apply(X), np.linalg.norm, []
+    monkeypatch.setattr(module, "_VALUES_PER_STEP", 400)
+    monkeypatch.setattr(np.linalg, "norm", lambda A, **how: sizes.append(A.size) or norm(A, **how))
+    stepped = forster_transform(X).apply(X)
+    np.testing.assert_allclose(stepped @ stepped.T, whole @ whole.T, atol=1e-6)
+    assert max(sizes) == 400

@@ -30,9 +30,10 @@ from cotrain._types import Array, Floats, Label
 from cotrain.algorithms._certified import MIN_RATE, Certified
 from cotrain.algorithms._forster.ledger import Ledger
 from cotrain.algorithms._forster.rules import DecisionList, Rule
-from cotrain.algorithms._forster.steps import dense, refuse_bad_rows, usable
+from cotrain.algorithms._forster.steps import refuse_bad_rows, usable
 from cotrain.algorithms._forster.transform import MAX_FEATURES, forster_transform
 from cotrain.learners._base import NotRealizableError
+from cotrain.learners._blocks import dense
 
 _Pair: TypeAlias = tuple[Floats, Floats]
 _Step = TypeVar("_Step", bound=Callable[..., Any])

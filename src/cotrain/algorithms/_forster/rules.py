@@ -9,10 +9,10 @@ import numpy as np
 from cotrain._plain import stored
 from cotrain._rows import Rows
 from cotrain._types import Array, Booleans, Floats, Integers, Signs
-from cotrain.algorithms._forster.steps import dense
 from cotrain.algorithms._forster.transform import THICKNESS, ForsterTransform
 from cotrain.kernels import _dispatch
 from cotrain.learners._analytic_center import analytic_center
+from cotrain.learners._blocks import map_blocks
 
 _MAX_UPDATES = 200
 _MAX_ROWS_PER_STEP = 4096
@@ -101,9 +101,7 @@ class DecisionList:
 
     def predict(self, rows: Rows) -> Booleans:
         """Say which of any number of finite rows, in any form, are positive."""
-        starts = range(0, len(rows), self.step)
-        steps = (dense(rows[start : start + self.step]) for start in starts)
-        return np.concatenate([self.signs(X) for X in steps]) > 0
+        return map_blocks(self.signs, rows, self.step) > 0
 
     def take_uncovered(self, X: Array, n_wanted: int) -> tuple[int, Floats]:
         """Copy up to so many rows of which no rule is confident, and say how many that consumes."""

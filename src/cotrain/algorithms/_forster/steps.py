@@ -1,11 +1,7 @@
-"""Rows as the kernels take them: dense and finite."""
+"""Find the rows that are not finite, which the kernels leave to their caller."""
 
-from cotrain._rows import BadRowError, Rows, as_dense, as_floats, count_finite, flaw
+from cotrain._rows import BadRowError, Rows, count_finite, flaw
 from cotrain._types import Array
-
-
-def dense(rows: Rows) -> Array:
-    return as_dense(as_floats(rows))
 
 
 def refuse_bad_rows(*views: Rows | None) -> None:

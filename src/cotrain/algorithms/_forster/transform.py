@@ -1,5 +1,6 @@
 """Forster's transform (Fact C.1): a linear map after which every halfspace has rows far from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from cotrain._checks import as_count, as_real
 from cotrain._plain import stored
 from cotrain._rows import Csr, as_dense, as_rows, count_finite, flaw
-from cotrain._types import Booleans, Floats, Matrix
+from cotrain._types import Array, Booleans, Floats, Matrix
+from cotrain.learners._blocks import map_blocks
 
 MAX_FEATURES = 512
 MAX_VALUES = 2**26
@@ -55,7 +57,7 @@ class ForsterTransform:
     def apply(self, X: Matrix) -> Floats:
         """Return each row's image: a unit vector, or zeros for a row outside the subspace."""
         points = _directions(X, self.basis.shape[1])
-        return unit_rows(points @ self.matrix.T * _lie_in(points, self.basis)[:, np.newaxis])
+        return _unit_rows(_mapped(points, self.matrix) * _lie_in(points, self.basis)[:, np.newaxis])
 
     def _restore(self) -> None:
         shape = self.basis.shape
@@ -110,29 +112,45 @@ def forster_transform(
     subspace: Floats | None = _span(points)
     while subspace is not None:
         # Keep the rows of the subspace, in its coordinates, and start afresh.
-        points = unit_rows(points[_lie_in(points, subspace)] @ subspace.T)
+        points = _unit_rows(_mapped(points[_lie_in(points, subspace)], subspace))
         basis, matrix, subspace = subspace @ basis, np.eye(len(subspace)), None
         while subspace is None:
-            images = points @ matrix.T
-            spreads, axes = _principal_axes(unit_rows(images))
+            images = _mapped(points, matrix)
+            spreads, axes = _principal_axes(_unit_rows(images))
             converged = bool(np.abs(len(matrix) * spreads**2 - 1).max() <= tolerance)
             if converged or n_iterations == max_iterations:
                 break
             n_iterations += 1
             if n_iterations % _ITERATIONS_PER_SEARCH == 0:
                 # A heavy subspace cannot be spread, so the map keeps shrinking it.
-                subspace = _heavy_subspace(points[np.linalg.norm(images, axis=1).argsort()])
+                subspace = _heavy_subspace(points[_lengths(images).argsort()])
             matrix = axes.T / np.maximum(spreads, 1e-16) @ axes @ matrix
             matrix /= np.linalg.norm(matrix)
     return ForsterTransform(basis, matrix @ basis, n_iterations, converged)
 
 
-def unit_rows(rows: Floats) -> Floats:
+def _in_steps(function: Callable[[Floats], Array], points: Floats) -> Array:
+    return map_blocks(function, points, _VALUES_PER_STEP // points.shape[1])
+
+
+def _mapped(points: Floats, matrix: Floats) -> Floats:
+    return _in_steps(lambda rows: rows @ matrix.T, points)
+
+
+def _lengths(points: Floats) -> Floats:
+    return _in_steps(lambda rows: np.linalg.norm(rows, axis=1), points)
+
+
+def _unit_rows(points: Floats) -> Floats:
     """Scale finite rows of any size to length 1. An empty row stays empty."""
-    largest = np.abs(rows).max(axis=1, keepdims=True)
-    rows = rows / np.where(largest > 0, largest, 1)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
-    return rows
+
+    def scaled(rows: Floats) -> Floats:
+        largest = np.abs(rows).max(axis=1, keepdims=True)
+        rows = rows / np.where(largest > 0, largest, 1)
+        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
+        return rows
+
+    return _in_steps(scaled, points)
 
 
 def _heavy_subspace(points: Floats) -> Floats | None:
@@ -163,7 +181,7 @@ def _principal_axes(points: Floats) -> tuple[Floats, Floats]:
 
 
 def _lie_in(points: Floats, basis: Floats) -> Booleans:
-    distances = np.linalg.norm(points - points @ basis.T @ basis, axis=1)
+    distances = _in_steps(lambda X: np.linalg.norm(X - X @ basis.T @ basis, axis=1), points)
     inside: Booleans = (distances <= THICKNESS) & points.any(axis=1)
     return inside
 
@@ -184,4 +202,4 @@ def _directions(X: Matrix, n_features: int | None = None) -> Floats:
     points = np.ascontiguousarray(as_dense(rows), np.float64)
     if (index := count_finite(points)) < n_rows:
         raise ValueError(f"row {index} of X {flaw(points[index : index + 1])}")
-    return unit_rows(points)
+    return _unit_rows(points)
