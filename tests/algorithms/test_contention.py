@@ -214,6 +214,39 @@ def test_a_bad_row_is_named_before_any_label_is_bought():
     assert outcome(model) == run()
 
 
+def test_an_empty_chunk_leaves_open_questions_open():
+    model = new()
+    question = model.scan(X1, X2)
+    assert (model.learn(X1[:0], X2[:0], y[:0]).n_labels, model.pending) == (0, (question,))
+
+
+def test_a_broken_sparse_pool_is_refused_before_open_questions_are_answered():
+    model, broken = new(), sparse.csr_array(X1)
+    broken.indices[-1] = X1.shape[1]
+    question = model.scan(X1, X2)
+    with pytest.raises(ValueError, match="broken sparse matrix"):
+        model.learn(broken, X2, y)
+    assert model.pending == (question,)
+
+
+def test_a_sparse_view_of_either_index_width_may_go_with_a_dense_one():
+    wide = sparse.csr_array(X1)
+    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    assert run(wide, X2.view(np.matrix), y) == run(sparse.csr_matrix(X1), X2, y) == run()
+
+
+def test_predicting_in_mid_run_changes_nothing_and_no_global_generator_is_touched():
+    model, before = new(), pickle.dumps(np.random.get_state())  # noqa: NPY002
+
+    def oracle(question):
+        model.predict(np.zeros_like(X1[:1]), X2[:1])
+        return y[question.index]
+
+    model.learn(X1, X2, oracle)
+    assert outcome(model) == run()
+    assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
 def test_the_question_that_ctrl_c_left_open_is_asked_again():
     def impatient(question):
         raise KeyboardInterrupt

@@ -14,7 +14,7 @@ from cotrain._plain import stored
 from cotrain._results import Question, Result, StopReason
 from cotrain._rows import BadRowError, Rows, as_dense, copy_row, stack
 from cotrain._types import Booleans, Integers, Label, Matrix
-from cotrain._views import as_pair, map_windows
+from cotrain._views import as_pair, check_indices, map_windows
 from cotrain.algorithms._pair import LearnerPair
 from cotrain.learners._base import Learner, NotRealizableError, OnlineLearner
 from cotrain.learners._outside import adopt
@@ -128,8 +128,9 @@ class ContentionSampling(LearnerPair):
 
     def learn(self, X1: Matrix, X2: Matrix, oracle: _labels.Oracle, *, start: int = 0) -> Result:
         """Run to the end on a pool. Questions that are open already go to the oracle first."""
-        if pending := self.pending:
-            rows1, rows2 = as_pair(X1, X2)
+        rows1, rows2 = as_pair(X1, X2)
+        if len(rows1) and (pending := self.pending):
+            check_indices(rows1, rows2)
             self._accept(X1, X2, rows1, rows2)
             self._check_pool(rows1, rows2)
             ask = _labels.as_function(oracle, len(rows1))
