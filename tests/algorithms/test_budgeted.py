@@ -201,6 +201,18 @@ def test_finish_ends_the_stream_and_can_drop_the_unlabeled_rows(tmp_path):
     assert sizes[1] < sizes[0] / 5
 
 
+def test_what_dropped_rows_taught_is_kept_until_a_label_comes():
+    model = trained()
+    model.finish(keep_unlabeled=False)
+    before = beliefs(model)
+    model.finish()
+    model.refresh()
+    model.teach(X1[:2], X2[:2], [None, None])
+    assert beliefs(model) == before
+    model.teach(X1[:2], X2[:2], Y[:2])
+    assert beliefs(model) != before
+
+
 def test_probabilities_are_even_before_any_label_and_then_agree_with_predict():
     np.testing.assert_allclose(new().predict_proba(X1[:2], X2[:2, :5]), np.full((2, 3), 1 / 3))
     model = BudgetedCoTraining(30, ["c", "a", "b"], 1000)

@@ -145,7 +145,8 @@ class BudgetedCoTraining(Model):
                 (picks,) = (here != MISSING).nonzero()
                 self._started.add(features.join(view1, view2, picks), here[picks])
                 self._sample.offer(view1, view2, len(here))
-                self._unsettle()
+                if len(picks):
+                    self._unsettle()
             self._refresh_if_due()
 
     def observe(self, X1: Matrix, X2: Matrix) -> None:
@@ -165,8 +166,8 @@ class BudgetedCoTraining(Model):
         Parameters
         ----------
         keep_unlabeled : bool
-            False then drops the unlabeled rows, which makes a saved file small. Any later refresh,
-            such as a late answer brings, has to do without them.
+            False then drops the unlabeled rows, which makes a saved file small. A later label or
+            correction then refits the model without them.
         """
         keep_unlabeled = as_flag("keep_unlabeled", keep_unlabeled)
         with self._lock:
@@ -273,7 +274,9 @@ class BudgetedCoTraining(Model):
             self._phase = "late"
 
     def _refresh(self, *, quick: bool = False) -> None:
-        if self._learner is not None:
+        # With no new label and no sample, it could only forget what dropped rows had taught.
+        has_nothing_new = self._phase == "settled" and not self._sample.capacity
+        if self._learner is not None and not has_nothing_new:
             unlabeled = self._sample.rows(_QUICK_ROWS if quick else None)
             self._learner.refresh(unlabeled, _QUICK_ROUNDS if quick else _FULL_ROUNDS)
         self._refresh_at = max(_FIRST_REFRESH, 1 << self._n_known.bit_length())
