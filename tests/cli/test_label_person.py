@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import signal
 import sys
@@ -76,6 +77,18 @@ def test_quitting_and_ctrl_c_do_not_change_the_questions(sit):
     first, second, third = sit("..sq"), sit("....^"), sit("." * 6)
     assert (first.json["n_labels"], second.status, third.json["n_labels"]) == (2, 130, 12)
     assert lines_asked(first)[:-1] + lines_asked(second)[:-1] + lines_asked(third) == unbroken
+
+
+def test_predict_says_when_the_model_lacks_the_latest_answers(sit, run):
+    def notes():
+        return run("predict", "m", "t.csv", "--out", "out.csv", "--json").json["notes"]
+
+    sit("...q")
+    os.utime("m", (0, 0))  # File times are too coarse to order two sittings this brief.
+    sit("..^")
+    assert "older than its answers" in notes()[0]
+    sit("q")
+    assert notes() == []
 
 
 def test_an_undone_mistake_leaves_no_trace(sit):

@@ -55,7 +55,7 @@ def test_a_write_cut_short_at_any_byte_spares_the_answers_before_and_after(path)
     [
         (b'"version": 1', b'"version": 2', "newer cotrain"),
         (b"cotrain answers", b"shopping list", "not a file of answers"),
-        (b'"row": 2', b'"row": two', "line 3 .* damaged"),
+        (b'"row": 2', b'"row": two', "line 3 .* damaged; .* that line"),
     ],
 )
 def test_a_journal_that_cannot_be_read_is_left_as_it_is(path, old, new, message):

@@ -92,7 +92,9 @@ class Journal:
             self._file.write(b"\n")
         for number, line in enumerate(lines, start=2):
             if line.strip() and not self._apply(_parsed(line)):
-                raise TableError(f"line {number} of {self.path} is damaged; mend it or delete it")
+                raise TableError(
+                    f"line {number} of {self.path} is damaged; mend or delete that line"
+                )
 
     def _read_header(self, header: Any) -> None:
         match header:

@@ -35,6 +35,12 @@ def load_model(path: Path) -> TableModel:
     return model
 
 
+def is_behind_its_answers(path: Path) -> bool:
+    """Return whether a sitting was cut short after the model at `path` was saved."""
+    answers = journal_path(path)
+    return answers.exists() and answers.stat().st_mtime_ns > path.stat().st_mtime_ns
+
+
 def read_for(model: TableModel, path: Path, options: ReadOptions) -> Sheet:
     """Read those of the model's columns that the table at `path` has."""
     wanted = [encoding.column for encoding in model.view1 + model.view2]

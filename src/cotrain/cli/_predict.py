@@ -39,6 +39,11 @@ def predict(
         table_model = prediction.load_model(model)
         rows = prediction.read_for(table_model, table, options)
         counts = prediction.write_predictions(table_model, rows, out)
+    if prediction.is_behind_its_answers(model):
+        rows.table.note(
+            f"{model} is older than its answers; "
+            "to learn from them all, run the same cotrain label, and quit with q"
+        )
     for note in rows.table.notes:
         shared.remark(note)
     if json:
