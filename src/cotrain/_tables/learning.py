@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cotrain._types import Integers, Matrix
-from cotrain.algorithms._budgeted import BudgetedCoTraining
+from cotrain.algorithms._budgeted.model import MAX_UNLABELED, BudgetedCoTraining
 
 _ROWS_PER_CHUNK = 4096
-_UNLABELED_ROWS = 10_000
 
 #: The class of each row that was asked about, or None if it was skipped, in the order of asking.
 Labels = Mapping[int, str | None]
@@ -42,9 +41,9 @@ class Task:
 
     def fit(self, labels: Labels) -> BudgetedCoTraining:
         """Return the final classifier, which depends on the labels but not on how they came."""
-        learner = BudgetedCoTraining(0, self.classes, seed=self.seed, max_unlabeled=_UNLABELED_ROWS)
+        learner = BudgetedCoTraining(0, self.classes, seed=self.seed)
         self.teach(learner, labels)
-        unlabeled = _without(self.rows, _answered(labels))[:_UNLABELED_ROWS]
+        unlabeled = _without(self.rows, _answered(labels))[:MAX_UNLABELED]
         learner.observe(*self.features(unlabeled))
         learner.finish(keep_unlabeled=False)
         return learner
