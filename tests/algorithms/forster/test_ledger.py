@@ -70,3 +70,17 @@ def test_the_allowances_fit_in_half_epsilon_and_do_not_dwindle(coverage):
         uncovered *= 1 - coverage
     assert np.sum(allowances) < EPSILON / 2
     assert min(allowances) > EPSILON / (10 * len(allowances))
+
+
+@pytest.mark.parametrize("symmetry", [1, 0.5, 0.2])
+@pytest.mark.parametrize("n_found", [150, 1000])
+def test_a_measure_refutes_a_one_sided_region_and_all_but_never_a_true_symmetry(symmetry, n_found):
+    refuted = []
+    for n_positive in range(n_found + 1):
+        ledger = first_test(symmetry=symmetry)
+        ledger.begin_measure()
+        ledger.count(n_found, n_found, n_positive)
+        if ledger.refutes(symmetry):
+            refuted.append(n_positive)
+    assert {0, n_found} <= set(refuted)
+    assert binom.pmf(refuted, n_found, symmetry / (1 + symmetry)).sum() <= 2e-9

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cotrain
-from cotrain import ForsterCoTraining, Reduction, learners, simulate
+from cotrain import ForsterCoTraining, Reduction, learners, problems, simulate
 from cotrain.algorithms._forster import rules
 from cotrain.algorithms._forster.ledger import Ledger
 from cotrain.problems import HardHalfspaces
@@ -70,8 +70,8 @@ def assert_certified(results):
 @pytest.mark.parametrize("dim", [1, 2, 3])
 @pytest.mark.parametrize("kind", KINDS)
 def test_certificates_are_true_where_views_share_their_errors(kind, dim):
-    problems = [HardHalfspaces(kind, dim, independence=0.3, seed=seed) for seed in range(10)]
-    assert_certified([run(p, seed, 0.2, independence=0.3) for seed, p in enumerate(problems)])
+    targets = [HardHalfspaces(kind, dim, independence=0.3, seed=seed) for seed in range(10)]
+    assert_certified([run(p, seed, 0.2, independence=0.3) for seed, p in enumerate(targets)])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -168,6 +168,16 @@ def test_data_that_no_halfspace_labels_is_found_out(problem):
         result = run(problem, seed, epsilon=0.05)
         assert (result.stop_reason, result.route) == ("not_realizable", None)
         assert result.n_labels < 60
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [problems.Thresholds(), problems.Boolean(), problems.Rectangles()],
+    ids=["line", "bits", "square"],
+)
+def test_features_that_are_never_negative_refute_the_default_symmetry(problem):
+    # Both views can then call every row alike, and a few lucky labels would certify that.
+    assert {run(problem, seed, 0.02).stop_reason for seed in range(6)} == {"not_realizable"}
 
 
 def test_errors_cannot_hide_in_a_class_that_the_first_referee_never_judges():

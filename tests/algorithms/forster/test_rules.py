@@ -20,7 +20,7 @@ def test_the_kernel_is_confident_in_the_subspace_beyond_the_papers_margin(kind):
     rule = Rule(transform).taught(X[:5] * y[:5, None])
     far = np.abs(transform.apply(X) @ rule.weights) > 1 / (2 * np.sqrt(len(transform.basis)))
     assert 0.3 < far.mean() < 0.8
-    assert DecisionList((rule,)).region(X).tolist() == np.flatnonzero(far).tolist()
+    assert (DecisionList((rule,)).region_signs(X) != 0).tolist() == far.tolist()
 
 
 @given(generators, st.integers(1, 8), st.sampled_from([1, 1e-3]))

@@ -12,7 +12,8 @@ its share of the rows or more, and there independence makes violations. Negating
 classes and keeps right and wrong. So min(E, R) <= v / (a independence), and a long streak shows
 that this is at most e.
 
-*Measure.* A fresh sample of fixed size shows that the region's mass is at least some c >= 2 e.
+*Measure.* A fresh sample of fixed size shows that the region's mass is at least some c >= 2 e. It
+may also refute the promise of symmetry, which ends the run.
 
 *Sign.* If R <= e, a fresh label from the region is right with probability at most e / c. So a few
 right ones show that E <= e. The paper omits this, and can return the negated target.
@@ -38,6 +39,9 @@ from cotrain._results import Progress
 
 Phase: TypeAlias = Literal["sample", "recruit", "streak", "measure", "sign"]
 
+#: A measure refutes a true promise of symmetry with probability at most twice this.
+_FALSE_ALARM = 1e-9
+
 
 @stored("ForsterLedger")
 class Ledger:
@@ -54,6 +58,7 @@ class Ledger:
     n_done: int
     n_needed: int
     n_found: int  # rows that are uncovered in a sample, unjudged in a streak, or in a region
+    n_positive: int  # of those in a region
     uncovered: float  # this and the next are estimates: they set lengths, and prove nothing
     coverage: float
     allowance: float
@@ -81,9 +86,10 @@ class Ledger:
     def progress(self) -> Progress:
         return Progress(max(self.test, 1), self.phase, self.n_done, self.n_needed)
 
-    def count(self, n_done: int, n_found: int = 0) -> None:
+    def count(self, n_done: int, n_found: int = 0, n_positive: int = 0) -> None:
         self.n_done += n_done
         self.n_found += n_found
+        self.n_positive += n_positive
 
     def begin_round(self, sample_size: int) -> None:
         """Allow so many draws that a mass of epsilon / 2 would fill the sample."""
@@ -113,6 +119,16 @@ class Ledger:
         n_expected = 32 * self._level(self.test)
         self._enter("measure", math.ceil(n_expected / (self.uncovered * self.coverage)))
 
+    def refutes(self, symmetry: float) -> bool:
+        """Say whether one side of the measured region is far lighter than the promise allows."""
+        light, heavy = sorted((self.n_positive, self.n_found - self.n_positive))
+        if light >= symmetry * heavy:
+            return False
+        expected = self.n_found / (1 + symmetry)  # on the heavy side, at most
+        surprise = heavy * math.log(heavy / expected)  # the exponent of Chernoff's bound
+        surprise += light * math.log(max(light, 1) / (symmetry * expected))
+        return surprise > -math.log(_FALSE_ALARM)
+
     def begin_sign(self) -> bool:
         """Begin to buy labels from the region, or say that it is too light for them to tell."""
         level = self._level(self.test)
@@ -130,14 +146,16 @@ class Ledger:
         return math.log(4 * number * (number + 1)) - math.log(self.delta)
 
     def _enter(self, phase: Phase, n_needed: int) -> None:
-        self.phase, self.n_done, self.n_needed, self.n_found = phase, 0, n_needed, 0
+        self.phase, self.n_needed = phase, n_needed
+        self.n_done = self.n_found = self.n_positive = 0
 
     def _restore(self) -> None:
         terms = self.epsilon, self.delta, self.exposure, self.unjudged
         if not (
             all(0 < share <= 1 for share in (*terms, self.budget, self.uncovered, self.coverage))
             and 0 <= self.n_done <= self.n_needed
-            and min(self.round, self.test, self.n_found) >= 0
+            and 0 <= self.n_positive <= self.n_found
+            and min(self.round, self.test) >= 0
             and (self.phase == "sample" or (self.test > 0 and 0 < self.allowance < self.budget))
             and (self.phase != "streak" or self.n_unjudged_left > 0)
         ):

@@ -76,7 +76,8 @@ class ForsterCoTraining(Certified):
     ----------
     symmetry : float in (0, 1]
         In view 1, the density at any row is at least this fraction of the density at its negation:
-        the alpha of Theorem 4.3. It is your promise, like ``independence``.
+        the alpha of Theorem 4.3. It is your promise, like ``independence``. Features that are never
+        negative break it. A run that sees it plainly broken ends with ``"not_realizable"``.
     epsilon, independence, delta, classes, max_labels, max_draws
         As in `Reduction`.
     seed : int
@@ -244,8 +245,14 @@ class ForsterCoTraining(Certified):
         """Bound the mass of the rule's region from below, which says how many signs to check."""
         ledger = self._ledger
         X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
-        ledger.count(len(X1), len(self._rules.region(X1)))
-        if not ledger.n_lacking and not ledger.begin_sign():
+        signs = self._rules.region_signs(X1)
+        ledger.count(len(X1), int(np.count_nonzero(signs)), int(np.count_nonzero(signs > 0)))
+        if ledger.n_lacking:
+            return len(X1)
+        if ledger.refutes(self._symmetry):
+            # Rows that are never negative, say. A rule that calls all of them alike would pass.
+            self._verdict = "not_realizable"
+        elif not ledger.begin_sign():
             # The sample was unlike the stream, so the rule is dropped.
             self._rules = self._rules.without_last()
             self._n_idle_rounds += 1
@@ -257,7 +264,7 @@ class ForsterCoTraining(Certified):
     def _seek_region(self, X1: Array, X2: Array) -> tuple[int, bool]:
         """Draw a row whose label checks the rule's sign: two negated views never disagree."""
         X1, X2 = usable(X1, X2)
-        found = self._rules.region(X1)
+        found = np.flatnonzero(self._rules.region_signs(X1))
         return self._ask(X1, X2, index=int(found[0])) if len(found) else (len(X1), False)
 
     def _ask(self, X1: Array, X2: Array, index: int) -> tuple[int, bool]:

@@ -112,11 +112,12 @@ class DecisionList:
     def coverage(self, sample: Floats) -> float:
         """Estimate the share of such rows that lie in the last rule's region. It is never 0."""
         sample = sample[: self.step]
-        return max(len(self.region(sample)), 1) / len(sample)
+        return max(int(np.count_nonzero(self.region_signs(sample))), 1) / len(sample)
 
-    def region(self, X: Array) -> Array:
-        """Find the rows of which only the last rule is confident."""
-        return np.flatnonzero(self._decide(X)[1] == len(self) - 1)
+    def region_signs(self, X: Array) -> Signs:
+        """Give the signs of the rows of which only the last rule is confident, and 0 for others."""
+        signs, depths = self._decide(X)
+        return np.where(depths == len(self) - 1, signs, np.int8(0))
 
     def scan(self, X1: Array, referee: "DecisionList", X2: Array) -> tuple[int, int]:
         """Count the rows before a violation or a bad row, and those that the referee judged."""
