@@ -258,6 +258,19 @@ def test_the_question_that_ctrl_c_left_open_is_asked_again():
     assert outcome(model) == run()
 
 
+def test_ctrl_c_while_a_question_is_made_leaves_a_model_that_loads(monkeypatch, tmp_path):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    model = new()
+    with monkeypatch.context() as patch:
+        patch.setattr(cotrain.Question, "__init__", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            model.scan(X1, X2)
+    model.save(tmp_path / "model")
+    assert cotrain.load(tmp_path / "model").learn(*POOL) == run()[0]
+
+
 def test_threads_may_answer_one_batch():
     model = new(batch_size=40)
     batch = ask_batch(model)

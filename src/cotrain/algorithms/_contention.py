@@ -151,9 +151,10 @@ class ContentionSampling(LearnerPair):
             for view, learner, rows in zip((1, 2), self._learners, (rows1, rows2), strict=True):
                 if not learner._predict(rows[index : index + 1]).item():
                     raise ValueError(f"row {index} of X{view} has changed since the first call")
+            question = Question(index, index)
             self._asked[index] = copy_row(rows1, index), copy_row(rows2, index)
-            self._queue, self._pending[index] = self._queue[1:], Question(index, index)
-            return self._pending[index]
+            self._queue, self._pending[index] = self._queue[1:], question
+            return question
 
     def _open_batch(self, rows1: Rows, rows2: Rows) -> None:
         """Step 2: find the contention points. For the first batch, any row will do."""
