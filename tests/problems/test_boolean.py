@@ -60,7 +60,8 @@ def test_skipping_ahead_changes_no_distribution():
     drawn = np.array([run(seed, False) for seed in range(400)])
     leapt = np.array([run(seed, True) for seed in range(400, 800)])
     assert 0.2 < np.mean(drawn[:, 2] > 0) < 0.8  # or the errors would have nothing to compare
-    assert stats.ks_2samp(drawn, leapt, method="asymp").pvalue.min() > 0.01
+    for ours, theirs in zip(drawn.T, leapt.T, strict=True):
+        assert stats.ks_2samp(ours, theirs, method="asymp").pvalue > 0.01
 
 
 def test_skipping_ahead_reaches_draws_that_could_never_be_made():

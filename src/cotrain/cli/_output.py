@@ -50,13 +50,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def progress_bar() -> Progress:
     """Return a bar for a ``with`` block. It vanishes at the end."""
+    output = console(stderr=True)
+    output.quiet = not sys.stderr.isatty()  # older Rich ends even a disabled bar with a blank line
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TimeElapsedColumn(),
-        console=console(stderr=True),
+        console=output,
         transient=True,
-        disable=not sys.stderr.isatty(),
+        disable=output.quiet,
     )
 
 
