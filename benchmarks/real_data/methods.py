@@ -140,5 +140,6 @@ def _fit_and_predict(trial, bought):
     # For two classes scikit-learn fits one weight vector, not two, which halves its C.
     cost = COST * (2 if len(set(y)) == 2 else 1)
     used = np.unique(X.indices)
-    model = LogisticRegression(C=cost, fit_intercept=False, max_iter=1000).fit(X[:, used], y)
+    model = LogisticRegression(fit_intercept=False, max_iter=1000)
+    model.fit(X[:, used], y, sample_weight=np.full(len(y), float(cost)))  # the same as C=cost
     return model.predict(_side_by_side(trial.test)[:, used])

@@ -72,9 +72,9 @@ class Asker(ABC):
             id = self._open_question(id)
             answer = _labels.class_index(self._classes, label)
             lesson = self._teach(id, answer)
+            del self._pending[id]  # before any call, at which Ctrl-C could land
             n_labels = len(self._history) + 1
             record = LabelRecord(id, self._classes[answer], n_labels, self._n_draws, *lesson)
-            del self._pending[id]
             self._history.append(record)
 
     def skip(self, id: int) -> None:

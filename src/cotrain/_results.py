@@ -96,7 +96,7 @@ class Result:
         Whether the model has stopped.
     stop_reason : {"certified", "label_budget", "draw_budget", "not_realizable"} or None
         Only the first is a guarantee. Learners on a pool also have "converged" and
-        "pool_exhausted".
+        "pool_exhausted", and a baseline that is told its true error has "oracle".
     n_labels : int
         Answers given.
     n_draws : int

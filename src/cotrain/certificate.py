@@ -36,9 +36,8 @@ class Certificate:
 
     def __init__(self, epsilon: float, delta: float, independence: float) -> None:
         self.epsilon, self.delta, self.independence = epsilon, delta, independence
-        self.test = 0
         self.classes_seen = [False, False]
-        self.restart()
+        self.restart(first=True)
 
     @property
     def route(self) -> str | None:
@@ -59,9 +58,12 @@ class Certificate:
             },
         )
 
-    def restart(self) -> None:
-        """Begin the next test: the pair has changed, or a question was skipped."""
-        self.test += 1
+    def restart(self, *, first: bool = False) -> None:
+        """Begin the next test: the pair has changed, or a question was skipped.
+
+        It counts as the ``first`` if no pair has been tested, so that none has spent any of delta.
+        """
+        self.test = 1 if first else self.test + 1
         self.n_positive = 0
         if all(self.classes_seen):
             self._enter("streak", self.streak_length())
@@ -71,11 +73,10 @@ class Certificate:
 
     def count_agreements(self, n_rows: int, n_positive: int) -> None:
         """Extend the streak, by no more rows than it lacks."""
-        self.n_done += n_rows
-        self.n_positive += n_positive
-        if self.n_done < self.n_needed:
-            return
-        if min(self.n_positive, self.n_done - self.n_positive) >= self.balance_count():
+        n_done, n_positive = self.n_done + n_rows, self.n_positive + n_positive
+        if n_done < self.n_needed:
+            self.n_done, self.n_positive = n_done, n_positive
+        elif min(n_positive, n_done - n_positive) >= self.balance_count():
             self._enter("sign", self.sign_length())
         else:
             self._enter("probe", self.probe_length())

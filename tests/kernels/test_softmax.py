@@ -158,7 +158,7 @@ def test_steps_converge_to_the_logistic_regression():
     weights, duals = np.zeros((6, 3)), np.zeros((40, 3))
     rows, order = as_rows(sparse.csr_array(X), "X"), rng.integers(40, size=20_000)
     _dispatch.build.softmax.ascend(rows, labels, order, weights, duals, 5.0, 0)
-    reference = LogisticRegression(C=5, fit_intercept=False, tol=1e-10).fit(X, labels)
+    reference = LogisticRegression(fit_intercept=False, tol=1e-10).fit(X, labels, np.full(40, 5.0))
     np.testing.assert_allclose(weights, reference.coef_.T, atol=1e-5)
 
 

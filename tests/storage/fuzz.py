@@ -1,4 +1,4 @@
-"""Fuzz the loader: ``pip install atheris``, then ``python -m tests.storage.fuzz -max_total_time=60``.
+"""Fuzz the loader, with atheris installed: ``python -m tests.storage.fuzz -max_total_time=60``.
 
 Random bytes rarely get past the archive's checksums, so most inputs edit a sample's JSON or arrays
 and pack it again. Loading must give a model or a ValueError. Whatever loads is then used, which may

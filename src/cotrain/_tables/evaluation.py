@@ -55,10 +55,9 @@ def evaluate(
     random_rows = task.candidates[: task.budget]
     random_labels = {int(row): column[row] for row in random_rows}
     labels = list(random_labels.values())
-    supervised = (
-        LogisticRegression(C=30, max_iter=1000) if len(set(labels)) > 1 else DummyClassifier()
-    )
-    supervised.fit(_side_by_side(task.features(random_rows)), labels)
+    supervised = LogisticRegression(max_iter=1000) if len(set(labels)) > 1 else DummyClassifier()
+    # The weights stand for C=30, a parameter that newer scikit-learn drops.
+    supervised.fit(_side_by_side(task.features(random_rows)), labels, [30.0] * len(labels))
     return Evaluation(
         _score(classifier.predict(*views), truth),
         _score(task.fit(random_labels).predict(*views), truth),

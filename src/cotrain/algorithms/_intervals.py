@@ -110,8 +110,7 @@ class IntervalCoTraining(Reduction):
         example, label = self._asked, 2 * answer - 1
         assert example is not None
         self._update(example, label)
-        self._certificate.test = 0  # no pair has been tested yet, so none has spent any of delta
-        self._certificate.restart()
+        self._certificate.restart(first=True)
         return Lesson("sample", example.signs[0] != label, example.signs[1] != label)
 
     def _report(self) -> dict[str, Any]:

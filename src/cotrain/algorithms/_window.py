@@ -43,9 +43,9 @@ class Window(Certificate):
             return Progress(self.test, "window", self.n_done + n_more, self.n_needed + n_more)
         return super().progress
 
-    def restart(self) -> None:
+    def restart(self, *, first: bool = False) -> None:
         self.n_disagreed, self.waiting = 0, False
-        super().restart()
+        super().restart(first=first)
 
     def count_rows(self, n_rows: int, n_positive: int, n_disagreed: int) -> None:
         """Count rows of the window, no more than it lacks."""

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 __all__ = ["active", "available", "build", "use"]
 
-_current: "Build"
-
 
 class Build:
     """The kernel modules of one build, each imported on first use."""
@@ -91,4 +89,5 @@ def _switch(chosen: Build) -> None:
     globals().update(_current=chosen, build=chosen)
 
 
-_switch(_find(os.environ.get("COTRAIN_KERNELS") or available()[-1], "COTRAIN_KERNELS"))
+_current = _find(os.environ.get("COTRAIN_KERNELS") or available()[-1], "COTRAIN_KERNELS")
+_switch(_current)

@@ -41,10 +41,12 @@ class LabelledRows:
 
     def extend(self, rows: Csr, labels: Integers) -> None:
         rows, n_stored = rows.compact(), self._indptr.item(self._n_rows)
-        self._data = write_at(self._data, n_stored, rows.data)
-        self._indices = write_at(self._indices, n_stored, rows.indices)
-        self._indptr = write_at(self._indptr, self._n_rows, rows.indptr + n_stored)
-        self._labels = write_at(self._labels, self._n_rows, labels)
+        self._data, self._indices, self._indptr, self._labels = (
+            write_at(self._data, n_stored, rows.data),
+            write_at(self._indices, n_stored, rows.indices),
+            write_at(self._indptr, self._n_rows, rows.indptr + n_stored),
+            write_at(self._labels, self._n_rows, labels),
+        )
         self._n_rows += len(rows)
 
     def _restore(self) -> None:

@@ -121,6 +121,8 @@ class BudgetedCoTraining(Model):
                 self._correct(id, _labels.class_index(self._classes, label))
             else:
                 super().tell(id, label)
+                self._answered[id] = len(self._history) - 1, self._n_known - 1
+                del self._asked[id]
             self._refresh_if_due()
 
     def skip(self, id: int) -> None:
@@ -223,9 +225,7 @@ class BudgetedCoTraining(Model):
         row, reason = self._asked[id]
         wrong1, wrong2 = (view.predict(row) != answer for view in self._started.predictors[:2])
         self._started.add(row, np.array([answer], np.int64))
-        self._answered[id] = len(self._history), self._n_known - 1
         self._unsettle()
-        del self._asked[id]
         return Lesson(reason, wrong1, wrong2)
 
     def _correct(self, id: int, answer: int) -> None:
@@ -309,7 +309,7 @@ class BudgetedCoTraining(Model):
         if not (
             (self._learner.fits(widths, len(self._classes)) if self._learner else not widths)
             and row_widths <= {sum(widths) + 2}
-            and self._asked.keys() == self._pending.keys()
+            and self._asked.keys() >= self._pending.keys()  # Ctrl-C can leave a row over
             and all(
                 0 <= place < len(self._history) and 0 <= number < self._n_known
                 for place, number in self._answered.values()
