@@ -56,7 +56,7 @@ def test_vowpal_wabbit(against, stream, tmp_path):
         # on a port.
         files = ["--data", str(tmp_path / "rows.vw"), "--cache_file", str(tmp_path / "cache")]
         workspace = vowpalwabbit.Workspace(arg_list=["--active", "--simulation", "--quiet", *files])
-        assert workspace.get_weighted_examples() > 0
+        assert workspace.get_weighted_examples() == len(y)
         workspace.finish()
 
     fit()

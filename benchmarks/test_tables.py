@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -16,6 +15,14 @@ COTRAIN = [sys.executable, "-m", "cotrain"]
 CLASSES = ["A", "B", "C", "D"]
 VIEWS = ["--view1", "title", "--view2", "description"]
 NUMERIC_VIEWS = ["--view1", "a,b,c,d,e", "--view2", "f,g,h,i,j"]
+
+#: A process inherits its parent's peak memory, so a small one stands between.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def write_csv(path, header, rows):
@@ -52,12 +59,9 @@ def numeric_table(path, n_rows):
 
 def measure(*arguments):
     """Return a command's CPU seconds and its peak memory in bytes."""
-    with subprocess.Popen([*COTRAIN, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    command = [sys.executable, "-c", METER, *COTRAIN, *map(str, arguments)]
+    seconds, peak = map(float, subprocess.check_output(command).split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024)
 
 
 @pytest.mark.parametrize(("make", "views"), [(text_table, VIEWS), (numeric_table, NUMERIC_VIEWS)])

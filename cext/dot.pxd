@@ -12,6 +12,7 @@ from arrays cimport CSR_DOUBLE, DENSE_DOUBLE, DENSE_FLOAT, Rows, csr_span
 cdef extern from "dot.h" nogil:
     double dot_double(const double* x, const double* w, Py_ssize_t n)
     double dot_float(const float* x, const double* w, Py_ssize_t n)
+    double dot_in_cache(const double* x, const double* w, Py_ssize_t n)
     void prefetch(const void* array, size_t offset)
     void prefetch_far(const void* array, size_t offset)
 

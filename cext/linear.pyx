@@ -16,8 +16,20 @@ from dot cimport dot_double, dot_float, real, row_dot
 cnp.import_array()
 
 
+cdef extern from "fours.h" nogil:
+    int agree_on_four_double(
+        const char* row1, Py_ssize_t stride1, const double* w1, Py_ssize_t n1,
+        const char* row2, Py_ssize_t stride2, const double* w2, Py_ssize_t n2,
+    )
+    int agree_on_four_float(
+        const char* row1, Py_ssize_t stride1, const double* w1, Py_ssize_t n1,
+        const char* row2, Py_ssize_t stride2, const double* w2, Py_ssize_t n2,
+    )
+
+
 cdef enum:
     LONGEST_BLOCK = 4096
+    CACHE_BYTES = 8 << 20  # more rows than this are taken to come from memory
 
 
 cdef struct View:
@@ -64,9 +76,41 @@ cdef inline bint extend(Streak* streak, double score1, double score2) noexcept n
     return True
 
 
+cdef inline Streak scan_by_fours(View first, View second, const real* kind) noexcept nogil:
+    cdef Streak streak = Streak(0, 0)
+    cdef const char* row1
+    cdef const char* row2
+    cdef int n_positive
+    while streak.n_agreed + 4 <= first.rows.n_rows:
+        row1 = first.rows.data + streak.n_agreed * first.rows.stride
+        row2 = second.rows.data + streak.n_agreed * second.rows.stride
+        if real is double:
+            n_positive = agree_on_four_double(
+                row1, first.rows.stride, first.weights, first.rows.n_features,
+                row2, second.rows.stride, second.weights, second.rows.n_features,
+            )
+        else:
+            n_positive = agree_on_four_float(
+                row1, first.rows.stride, first.weights, first.rows.n_features,
+                row2, second.rows.stride, second.weights, second.rows.n_features,
+            )
+        if n_positive < 0:
+            break
+        streak.n_agreed += 4
+        streak.n_positive += n_positive
+    return streak
+
+
 cdef Streak scan_dense(View first, View second, const real* x1, const real* x2) noexcept nogil:
+    # In the cache arithmetic is the limit, and four rows at once save some. From memory the limit
+    # is bandwidth, and one row at a time keeps the reads even.
     cdef Streak streak = Streak(0, 0)
     cdef double score1, score2
+    cdef Py_ssize_t row_size = (first.rows.n_features + second.rows.n_features) * sizeof(real)
+    if first.rows.n_rows * row_size <= CACHE_BYTES:
+        streak = scan_by_fours(first, second, x1)
+    x1 = <const real*>(<const char*>x1 + streak.n_agreed * first.rows.stride)
+    x2 = <const real*>(<const char*>x2 + streak.n_agreed * second.rows.stride)
     while streak.n_agreed < first.rows.n_rows:
         if real is double:
             score1 = dot_double(x1, first.weights, first.rows.n_features)

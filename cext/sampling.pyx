@@ -9,7 +9,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from arrays cimport readable, writable
-from dot cimport dot_double
+from dot cimport dot_in_cache
 from streams cimport Stream, gaussians, lend_gaussians, open_stream, uniform
 
 cnp.import_array()
@@ -54,7 +54,8 @@ cdef inline void draw_point(Stream* stream, Sphere sphere, double label, double*
     cdef Py_ssize_t j
     while True:
         g = lend_gaussians(stream, x, sphere.dim)
-        along, squared = dot_double(g, sphere.target, sphere.dim), dot_double(g, g, sphere.dim)
+        along = dot_in_cache(g, sphere.target, sphere.dim)
+        squared = dot_in_cache(g, g, sphere.dim)
         if sphere.margin * sphere.margin * sphere.dim < 1.0:
             if along * along > (sphere.margin * sphere.margin + 1e-28) * squared:
                 scale = copysign(1.0, along) * label / sqrt(squared)
@@ -82,7 +83,7 @@ def fill_halfspaces(
     cdef double* x1 = <double*>writable(rows1, cnp.NPY_FLOAT64, n_rows * dim)
     cdef double* x2 = <double*>writable(rows2, cnp.NPY_FLOAT64, n_rows * dim)
     cdef signed char* y = <signed char*>writable(labels, cnp.NPY_INT8, n_rows)
-    if not (0 <= margin < 1 and fabs(dot_double(sphere.target, sphere.target, dim) - 1) < 1e-9):
+    if not (0 <= margin < 1 and fabs(dot_in_cache(sphere.target, sphere.target, dim) - 1) < 1e-9):
         raise ValueError("a sampler needs a unit target and a margin below 1, or it never ends")
     open_stream(&stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), block)
     with nogil:

@@ -62,6 +62,17 @@ def test_the_scan_stops_where_numpy_finds_the_first_disagreement(width, stop):
     assert found == (stop, np.count_nonzero(X1[:stop] @ weights[:-1] > 0))
 
 
+@given(generators, widths, st.sampled_from([np.float32, np.float64]))
+def test_the_scan_gets_the_last_bit_of_each_score_right(generator, width, dtype):
+    X = generator.normal(size=(9, width)).astype(dtype)
+    weights = np.append(generator.normal(size=width), 0)
+    scores = _dispatch.Build("python").linear.scores(X, weights)
+    for cut in *scores, *np.nextafter(scores, -np.inf):
+        weights[-1] = -cut
+        found = assert_builds_agree("linear", lambda linear: linear.scan(X, weights, X, weights))
+        assert found == (9, np.count_nonzero(scores > cut))
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_bad_value_is_found_under_a_zero_weight(value):
     X = np.ones((9, 12))
