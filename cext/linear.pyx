@@ -29,7 +29,7 @@ cdef extern from "fours.h" nogil:
 
 cdef enum:
     LONGEST_BLOCK = 4096
-    CACHE_BYTES = 8 << 20  # more rows than this are taken to come from memory
+    CACHE_BYTES = 8 << 20  # rows that fill more than this are taken to come from memory
 
 
 cdef struct View:
@@ -76,14 +76,16 @@ cdef inline bint extend(Streak* streak, double score1, double score2) noexcept n
     return True
 
 
-cdef inline Streak scan_by_fours(View first, View second, const real* kind) noexcept nogil:
+cdef inline Streak scan_by_fours(
+    View first, View second, const real* x1, const real* x2
+) noexcept nogil:
     cdef Streak streak = Streak(0, 0)
     cdef const char* row1
     cdef const char* row2
     cdef int n_positive
     while streak.n_agreed + 4 <= first.rows.n_rows:
-        row1 = first.rows.data + streak.n_agreed * first.rows.stride
-        row2 = second.rows.data + streak.n_agreed * second.rows.stride
+        row1 = <const char*>x1 + streak.n_agreed * first.rows.stride
+        row2 = <const char*>x2 + streak.n_agreed * second.rows.stride
         if real is double:
             n_positive = agree_on_four_double(
                 row1, first.rows.stride, first.weights, first.rows.n_features,
@@ -108,7 +110,7 @@ cdef Streak scan_dense(View first, View second, const real* x1, const real* x2) 
     cdef double score1, score2
     cdef Py_ssize_t row_size = (first.rows.n_features + second.rows.n_features) * sizeof(real)
     if first.rows.n_rows * row_size <= CACHE_BYTES:
-        streak = scan_by_fours(first, second, x1)
+        streak = scan_by_fours(first, second, x1, x2)
     x1 = <const real*>(<const char*>x1 + streak.n_agreed * first.rows.stride)
     x2 = <const real*>(<const char*>x2 + streak.n_agreed * second.rows.stride)
     while streak.n_agreed < first.rows.n_rows:
