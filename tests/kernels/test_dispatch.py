@@ -1,10 +1,16 @@
+import inspect
 import os
+import re
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from cotrain import kernels
+
+SOURCES = sorted((Path(__file__).parents[2] / "cext").glob("*.pyx"))
 
 
 def python(code, **variables):
@@ -51,3 +57,16 @@ for name in reversed(available()):
     print(_dispatch.build.linear.__file__)
 """
     assert len(set(python(code).stdout.splitlines())) == len(kernels.available())
+
+
+@pytest.mark.parametrize("source", [s for s in SOURCES if s.stem != "cpu"], ids=lambda s: s.stem)
+def test_a_kernel_takes_the_parameters_of_the_reference_that_gives_it_its_types(source):
+    reference = import_module(f"cotrain.kernels._python.{source.stem}")
+    functions = re.findall(r"^def (\w+)\((.*?)\):$", source.read_text(), re.MULTILINE | re.DOTALL)
+    assert functions
+    for name, parameters in functions:
+        compiled = re.findall(r"(\w+)(?: not None)?(=[^,]+)?\s*(?:,|$)", parameters.strip())
+        assert [(parameter, bool(default)) for parameter, default in compiled] == [
+            (parameter.name, parameter.default is not parameter.empty)
+            for parameter in inspect.signature(getattr(reference, name)).parameters.values()
+        ], name

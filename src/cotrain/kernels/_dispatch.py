@@ -7,11 +7,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from cotrain.kernels._native import cpu
-
 if TYPE_CHECKING:
-    # The stubs of the base build describe them all.
-    from cotrain.kernels import _native as build
+    # Every build has the signatures of the Python references, so calls are checked against those.
+    from cotrain.kernels import _python as build
 
 __all__ = ["active", "available", "build", "use"]
 
@@ -40,7 +38,7 @@ def available() -> list[str]:
     >>> kernels.available()[:2]
     ['python', 'base']
     """
-    return ["python", "base", *cpu.vector_builds()]
+    return ["python", "base", *Build("base").cpu.vector_builds()]
 
 
 def active() -> str:
