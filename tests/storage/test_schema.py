@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from typing import ClassVar
 
 import joblib
 import numpy as np
@@ -16,7 +17,8 @@ import pytest
 
 import cotrain
 from cotrain import Reduction, learners, problems
-from cotrain.storage import Field, _archive, _schema, stored
+from cotrain._old_formats.unnamed_arrays import name_the_arrays
+from cotrain.storage import Field, Unsaved, _schema, stored
 
 SAMPLE = Path(__file__).parent / "version1/perceptron.cotrain"
 
@@ -83,9 +85,32 @@ def test_arrays_are_found_by_name_whatever_the_order_of_the_fields(tmp_path):
 def test_the_arrays_of_version_1_are_named_in_the_order_of_their_bytes():
     first, second = {"array": "<f8", "shape": [2, 3]}, {"array": "|i1", "shape": [5]}
     header = {"model": {"object": "X", "fields": {"z": {"tuple": [1, first]}, "a": second}}}
-    _archive.name_the_arrays(header)
+    name_the_arrays(header)
     assert header["arrays"][first["array"]] == {"dtype": "<f8", "shape": [2, 3], "offset": 0}
     assert header["arrays"][second["array"]] == {"dtype": "|i1", "shape": [5], "offset": 48}
+
+
+def test_annotated_attributes_are_fields_unless_they_are_unsaved(registry):
+    @stored("Tally", annotated=True, sum="_total")
+    class Tally:
+        LIMIT: ClassVar[int] = 9
+        _count: int = 1
+        _total: float = 2.0
+        _cache: Unsaved[list[int] | None] = None
+
+    assert _schema.to_records(Tally()).fields == {"count": 1, "sum": 2.0}
+
+
+def test_the_code_for_old_formats_loads_only_for_an_old_file(tmp_path):
+    cotrain.load(SAMPLE).save(tmp_path / "new")
+    script = (
+        "import sys, cotrain\n"
+        "for path in sys.argv[1:]:\n"
+        "    cotrain.load(path)\n"
+        "    print('cotrain._old_formats' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "new", SAMPLE]
+    assert subprocess.check_output(command, text=True).split() == ["False", "True"]
 
 
 def test_a_stored_name_cannot_be_taken_twice(registry):

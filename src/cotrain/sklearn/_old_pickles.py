@@ -36,7 +36,7 @@ class _OldModel(BudgetedCoTraining):
     """It turns into today's model at once, since a pickle may hold it outside the estimator too."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        model = from_records(Record("BudgetedCoTraining", _as_fields(state)))
+        model = from_records(Record("BudgetedCoTraining", _as_fields(state)), version=1)
         super().__setstate__(model.__getstate__())
         self.__class__ = type(model)
 

@@ -1,7 +1,6 @@
 """The model file: an uncompressed zip of ``model.json`` and ``arrays.bin``."""
 
 import json
-import math
 import os
 import zipfile
 from typing import IO, Any
@@ -11,10 +10,9 @@ import numpy as np
 from cotrain._data.types import Array
 from cotrain._version import __version__
 from cotrain.storage._files import FilePath, replacing
-from cotrain.storage._json import ARRAY_TYPES, decode, encode
-from cotrain.storage._schema import TooNewError, from_records, to_records
+from cotrain.storage._json import decode, encode, n_bytes
+from cotrain.storage._schema import FORMAT_VERSION, TooNewError, from_records, to_records
 
-FORMAT_VERSION = 2
 MAX_JSON_BYTES = 2**28
 MAX_ARRAY_BYTES = 2**34
 
@@ -65,7 +63,7 @@ def load(path: FilePath) -> Any:
         if file.read(4) != b"PK\x03\x04":
             raise ValueError(f"{path} is not a cotrain model file")
         try:
-            model = from_records(_read_records(file))
+            model = from_records(*_read_records(file))
         except (MemoryError, ImportError):
             raise
         except Exception as error:
@@ -78,7 +76,8 @@ def load(path: FilePath) -> Any:
     return model
 
 
-def _read_records(file: IO[bytes]) -> Any:
+def _read_records(file: IO[bytes]) -> tuple[Any, int]:
+    """Return the model as records, and their format version."""
     with zipfile.ZipFile(file) as archive:
         _check_member(json_entry := archive.getinfo(_JSON), file)
         _check_sizes(json_entry.file_size, 0)
@@ -90,8 +89,10 @@ def _read_records(file: IO[bytes]) -> Any:
                     f"cotrain {__version__} reads. Upgrade cotrain"
                 )
             case {"format": "cotrain", "version": 1}:
+                from cotrain._old_formats.unnamed_arrays import name_the_arrays
+
                 name_the_arrays(header)
-            case {"format": "cotrain", "version": 2}:
+            case {"format": "cotrain", "version": int(version)} if version > 1:
                 pass
             case _:
                 raise ValueError("its header is not a cotrain model's")
@@ -99,36 +100,20 @@ def _read_records(file: IO[bytes]) -> Any:
         _check_sizes(0, arrays_entry.file_size)
         with archive.open(arrays_entry) as member:
             arrays = _read_arrays(member, arrays_entry.file_size, header["arrays"])
-    return decode(header["model"], arrays)
-
-
-def name_the_arrays(header: dict[str, Any]) -> None:
-    """Migrate version 1, whose arrays lie in the order in which its JSON comes to them."""
-    places = header["arrays"] = {}
-    end, unvisited = 0, [header["model"]]
-    while unvisited:
-        match node := unvisited.pop():
-            case {"array": str(dtype), "shape": shape}:
-                node["array"] = name = str(len(places))
-                places[name] = {"dtype": dtype, "shape": shape, "offset": end}
-                end += _n_bytes(dtype, shape)
-            case dict():
-                unvisited += reversed(node.values())
-            case list():
-                unvisited += reversed(node)
+    return decode(header["model"], arrays), header["version"]
 
 
 def _read_arrays(member: IO[bytes], size: int, places: dict[str, Any]) -> dict[str, Array]:
     """Read every byte once and in order, so that the checksum covers them all."""
     arrays = {}
-    for offset, n_bytes, name in sorted(
-        (place["offset"], _n_bytes(place["dtype"], place["shape"]), name)
+    for offset, length, name in sorted(
+        (place["offset"], n_bytes(place["dtype"], place["shape"]), name)
         for name, place in places.items()
     ):
-        if offset != member.tell() or n_bytes > size - offset:
+        if offset != member.tell() or length > size - offset:
             raise ValueError("an array is cut short, or out of its place")
-        raw = np.empty(n_bytes, np.uint8)
-        for start in range(0, n_bytes, _BYTES_PER_READ):
+        raw = np.empty(length, np.uint8)
+        for start in range(0, length, _BYTES_PER_READ):
             part = raw[start : start + _BYTES_PER_READ]
             part[:] = np.frombuffer(member.read(len(part)), np.uint8)
         array = raw.view(places[name]["dtype"]).reshape(places[name]["shape"])
@@ -136,14 +121,6 @@ def _read_arrays(member: IO[bytes], size: int, places: dict[str, Any]) -> dict[s
     if member.read(1):
         raise ValueError("it holds more bytes than its arrays need")
     return arrays
-
-
-def _n_bytes(dtype: str, shape: list[int]) -> int:
-    if dtype not in ARRAY_TYPES:
-        raise ValueError("it holds an array of an unknown kind")
-    if len(shape) > 8 or not all(type(size) is int and size >= 0 for size in shape):
-        raise ValueError("an array has an impossible shape")
-    return math.prod(shape) * np.dtype(dtype).itemsize
 
 
 def _check_member(entry: zipfile.ZipInfo, file: IO[bytes]) -> None:

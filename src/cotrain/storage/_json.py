@@ -7,9 +7,18 @@ from typing import Any
 import numpy as np
 
 from cotrain._data.types import Array
-from cotrain.storage._schema import Record
+from cotrain.storage._record import Record
 
 ARRAY_TYPES = frozenset(np.dtype(f"<{code}").str for code in "?bhiqBHIQfd")
+
+
+def n_bytes(dtype: str, shape: list[int]) -> int:
+    """Return the size of an array that a file describes."""
+    if dtype not in ARRAY_TYPES:
+        raise ValueError("it holds an array of an unknown kind")
+    if len(shape) > 8 or not all(type(size) is int and size >= 0 for size in shape):
+        raise ValueError("an array has an impossible shape")
+    return math.prod(shape) * np.dtype(dtype).itemsize
 
 
 def encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:

@@ -5,19 +5,27 @@ classes, modules and attributes can be renamed freely, and a change of fields is
 """
 
 import copyreg
+import inspect
 import typing
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
 from cotrain.storage._hints import conforms
+from cotrain.storage._record import Record, map_items
 
+#: Of model files and pickles. `_old_formats` reads the earlier ones.
+FORMAT_VERSION = 3
+
+_T = TypeVar("_T")
+#: Marks an attribute that ``stored(annotated=True)`` leaves out, such as a cache.
+Unsaved: TypeAlias = Annotated[_T, "unsaved"]
 _Class = TypeVar("_Class", bound=type)
 #: Changes the fields of a record, in place, from one revision to the next.
 Migration: TypeAlias = Callable[[dict[str, Any]], None]
@@ -58,39 +66,6 @@ class Field:
     optional: bool = False
 
 
-@dataclass
-class Record:
-    """An object as a file holds it. A migration meets the objects in its fields in this form.
-
-    Attributes
-    ----------
-    name : str
-        The stored name of its class.
-    fields : dict
-    revisions : dict
-        For the class and each base, by stored name, how many of its migrations the fields have had.
-    module : str or None
-        Where a class of your own was defined. Only a pickle keeps it.
-
-    Examples
-    --------
-    >>> from cotrain.storage import Record
-    >>> def keep_only_the_id(fields):
-    ...     fields["id"] = fields.pop("question").fields["id"]
-    >>> fields = {"question": Record("Question", {"id": 7, "index": 0})}
-    >>> keep_only_the_id(fields)
-    >>> fields
-    {'id': 7}
-    """
-
-    __module__ = "cotrain.storage"
-
-    name: str
-    fields: dict[str, Any]
-    revisions: dict[str, int] = field(default_factory=dict)
-    module: str | None = None
-
-
 class TooNewError(ValueError):
     """A later release wrote it."""
 
@@ -100,6 +75,7 @@ class _Schema:
     name: str
     fields: dict[str, Field]
     migrations: Sequence[Migration]
+    annotated: bool
 
 
 classes: dict[str, type] = {}
@@ -112,13 +88,13 @@ def stored(
     *,
     migrations: Sequence[Migration] = (),
     base: bool = False,
+    annotated: bool = False,
     **fields: str | Field,
 ) -> Callable[[_Class], _Class]:
     """Let a class be saved and pickled, with the fields of its bases and these.
 
     Loading calls no constructor. It holds each attribute to the class's annotation, and then calls
-    the method ``_restore()``, if there is one, to rebuild what is not saved and to raise ValueError
-    if the attributes contradict each other.
+    the method ``_restore()``, if there is one, to rebuild what is not saved.
 
     Parameters
     ----------
@@ -129,6 +105,9 @@ def stored(
         end, and never edit one that was released. A new field with a default needs none.
     base : bool
         Whether the class only lends its fields to subclasses, and is never in a file itself.
+    annotated : bool
+        Whether each attribute that the class annotates is a field, named without its leading
+        underscore. Class variables are not, and ``fields`` can give one another name.
     **fields : str or Field
         For each name in the file, the attribute that holds its value.
 
@@ -148,7 +127,7 @@ def stored(
     def register(cls: _Class) -> _Class:
         if classes.get(name, cls).__qualname__ != cls.__qualname__:
             raise ValueError(f"the stored name {name!r} is taken by {classes[name].__qualname__}")
-        _schemas[cls] = _Schema(name, declared, tuple(migrations))
+        _schemas[cls] = _Schema(name, declared, tuple(migrations), annotated)
         if not base:
             classes[name] = cls
             # A class with a way of its own keeps it, and only its parts go through the schema.
@@ -165,7 +144,7 @@ def to_records(value: Any) -> Any:
     """Replace each object of a stored class by its record. Arrays are shared, not copied."""
     cls: Any = type(value)
     if cls not in _schemas or classes.get(_schemas[cls].name) is None:
-        return _map(to_records, value)
+        return map_items(to_records, value)
     fields = {
         key: to_records(_checked(getattr(value, each.attribute), hint, cls, key))
         for key, (each, hint) in _fields(cls).items()
@@ -176,12 +155,18 @@ def to_records(value: Any) -> Any:
     return Record(_schemas[cls].name, fields, revisions, None if is_ours else cls.__module__)
 
 
-def from_records(value: Any) -> Any:
-    """Undo `to_records`, also for the records of an earlier release."""
+def from_records(value: Any, version: int = FORMAT_VERSION) -> Any:
+    """Undo `to_records`, for records of this format version."""
+    if version > FORMAT_VERSION:
+        raise TooNewError(f"it has format version {version}. Upgrade cotrain")
+    if version < FORMAT_VERSION:
+        from cotrain._old_formats.models import upgrade
+
+        value = upgrade(value, _names_in_lineage)
     if isinstance(value, np.memmap) or (type(value) is np.ndarray and not value.flags.writeable):
         return np.array(value)  # joblib and Dask lend their own memory, and a model writes to its
     if not isinstance(value, Record):
-        return _map(from_records, value)
+        return map_items(from_records, value)
     cls = _find(value.name, value.module)
     fields, known = _migrated(value, cls), _fields(cls)
     if unknown := fields.keys() - known.keys():
@@ -215,13 +200,6 @@ def _migrated(record: Record, cls: type) -> dict[str, Any]:
     return fields
 
 
-def _map(function: Callable[[Any], Any], value: Any) -> Any:
-    kind = type(value)
-    if kind is list or kind is tuple:
-        return kind(map(function, value))
-    return {key: function(item) for key, item in value.items()} if kind is dict else value
-
-
 def _find(name: str, users_module: str | None) -> type:
     if users_module and name not in classes:  # as in a worker process that was sent a pickle
         with suppress(ModuleNotFoundError):
@@ -240,6 +218,13 @@ def _find(name: str, users_module: str | None) -> type:
     return classes[name]
 
 
+def _names_in_lineage(record: Record) -> list[str]:
+    try:
+        return [schema.name for schema in _lineage(_find(record.name, record.module))]
+    except ValueError:  # a class that is gone, which its upgrade replaces
+        return [record.name]
+
+
 @cache
 def _lineage(cls: type) -> list[_Schema]:
     return [_schemas[base] for base in reversed(cls.__mro__) if base in _schemas]
@@ -248,12 +233,26 @@ def _lineage(cls: type) -> list[_Schema]:
 @cache
 def _fields(cls: type) -> dict[str, tuple[Field, Any]]:
     """Map each name in the file to its field, and to the annotation of its attribute."""
+    fields: dict[str, Field] = {}
+    for base in reversed(cls.__mro__):
+        if schema := _schemas.get(base):
+            fields |= schema.fields
+            named = {each.attribute for each in fields.values()}
+            for attribute in _saved_attributes(base) if schema.annotated else ():
+                if attribute not in named:
+                    fields[attribute.lstrip("_")] = Field(attribute)
     hints = typing.get_type_hints(cls)
-    return {
-        key: (each, hints.get(each.attribute, Any))
-        for schema in _lineage(cls)
-        for key, each in schema.fields.items()
-    }
+    return {key: (each, hints.get(each.attribute, Any)) for key, each in fields.items()}
+
+
+def _saved_attributes(cls: type) -> list[str]:
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return [
+        name
+        for name in inspect.get_annotations(cls)
+        if typing.get_origin(hints[name]) is not ClassVar
+        and "unsaved" not in getattr(hints[name], "__metadata__", ())
+    ]
 
 
 def _checked(value: Any, hint: Any, cls: type, key: str) -> Any:
@@ -264,11 +263,11 @@ def _checked(value: Any, hint: Any, cls: type, key: str) -> Any:
 
 def _reduce(instance: Any) -> tuple[Any, ...]:
     with getattr(instance, "_lock", nullcontext()):
-        return _unpickle, (to_records(instance),)
+        return _unpickle, (to_records(instance), FORMAT_VERSION)
 
 
-def _unpickle(record: Record) -> Any:
-    return from_records(record)
+def _unpickle(record: Record, version: int = 2) -> Any:  # pickles of version 2 do not name it
+    return from_records(record, version)
 
 
 _unpickle.__module__ = "cotrain.storage"  # every pickle names it, so its name must last

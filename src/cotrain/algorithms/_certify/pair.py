@@ -14,7 +14,7 @@ from cotrain.learners._linear import Linear
 from cotrain.learners._outside import adopt
 from cotrain.learners._steps import Steps
 from cotrain.protocol import Model
-from cotrain.storage import Field, Record, stored
+from cotrain.storage import Field, stored
 
 
 @stored("Example", rows="rows", signs="signs", label=Field("label", default=0))
@@ -199,15 +199,9 @@ def _fitted(
     return learner
 
 
-def _join_learners(fields: dict[str, Any]) -> None:
-    first, second = fields["learners"]
-    fields["learners"] = Record("LearnerPair", {"first": first, "second": second})
-
-
 @stored(
     "PairModel",
     base=True,
-    migrations=[_join_learners],
     learners="_learners",
     seed="_seed",
     cause=Field("_cause", default=None),

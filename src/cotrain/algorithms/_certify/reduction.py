@@ -23,15 +23,8 @@ from cotrain.protocol import AnswerReport
 from cotrain.storage import Field, stored
 
 
-def _label_deferred(fields: dict[str, Any]) -> None:
-    fields["deferred"] = fields.pop("confirmed")
-    for example in fields["deferred"]:  # both views were right
-        example.fields["label"] = example.fields["signs"][0]
-
-
 @stored(
     "Reduction",
-    migrations=[_label_deferred],
     deferred="_deferred",
     query_rule=Field("_query_rule", default=None),
 )
