@@ -131,7 +131,9 @@ def as_floats(rows: Rows) -> Rows:
         return Csr(rows.data.astype(np.float64), rows.indices, rows.indptr, rows.n_features)
     if rows.dtype not in _FLOATS:
         return rows.astype(np.float64, order="C")
-    if (rows.strides[1] == rows.itemsize or rows.shape[1] == 1) and rows.flags.aligned:
+    # NumPy gives an empty array strides of zero.
+    is_contiguous = rows.strides[1] == rows.itemsize or rows.shape[1] == 1 or not rows.size
+    if is_contiguous and rows.flags.aligned:
         return rows
     return rows.copy(order="C")
 
