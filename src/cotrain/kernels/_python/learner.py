@@ -11,6 +11,8 @@ Row: TypeAlias = Array | SparseRows
 class Learner:
     """A hypothesis, and the state that it learns with. It changes in place.
 
+    Only `rounds` calls its methods. In a compiled build they are C functions.
+
     Attributes
     ----------
     shape : {"halfspace", "edges", "table"}
@@ -22,7 +24,7 @@ class Learner:
     shape: ClassVar[Literal["halfspace", "edges", "table"]]
     values: Array
 
-    def _learn(self, row: Row, label: int) -> bool:
+    def learn(self, row: Row, label: int) -> bool:
         """Learn a label, which it may have predicted rightly.
 
         False leaves the step to the caller, as when no hypothesis fits. The learner is then thrown
@@ -30,10 +32,10 @@ class Learner:
         """
         raise NotImplementedError
 
-    def _implies(self, row: Row, label: int, other: Any, other_row: Row) -> bool:
+    def implies(self, row: Row, label: int, other: Any, other_row: Row) -> bool:
         """Say whether the labels so far force this one, so that the other view can have it free."""
         return False
 
-    def _step_together(self, row: Row, other: Any, other_row: Row) -> bool:
-        """Move both learners on a disagreement that has no label. False is as for `_learn`."""
+    def step_together(self, row: Row, other: Any, other_row: Row) -> bool:
+        """Move both learners on a disagreement that has no label. False is as for `learn`."""
         return False
