@@ -178,11 +178,21 @@ def test_another_encoding_is_asked_for_and_then_read(run, file):
     assert run("split", path, "--encoding", "cp1252", "--json").json["n_hypotheses"] == 4
 
 
-def test_labels_of_minus_one_are_pointed_out(run, file):
+def test_a_file_of_minus_one_and_one_must_say_what_its_minus_one_means(run, file):
     path = file("-1,-1\n1,-1\n-1,1\n")
-    assert "add --signs" in run("split", path).err
-    outcome = run("split", path, "--signs", "--json")
-    assert (outcome.json["index"]["upper"], outcome.err) == ("1/2", "")
+    refused = run("split", path)
+    assert (refused.status, refused.out, "add --signs" in refused.err) == (2, "", True)
+    assert run("split", path, "--signs", "--json").json["index"]["upper"] == "1/2"
+    assert run("split", path, "--no-signs", "--json").json["index"]["upper"] == "1"
+
+
+def test_the_bound_on_labels_stands_beside_the_labels_measured(run):
+    arguments = "split", "--size", 16, "--learn", "--runs", 3
+    found = run(*arguments, "--json").json
+    assert found["label_bound"]["n_labels"] == 3 * (int(2 * np.log(17 * 16 / 2)) + 1) == 30
+    (line,) = (line for line in run(*arguments).out.splitlines() if line.startswith("splitting"))
+    assert float(line.split()[1]) <= int(line.split()[-1]) == 30
+    assert "Label bound  none" in run("split", "--tau", "1/2").out
 
 
 @pytest.mark.parametrize(

@@ -169,3 +169,12 @@ def test_an_oversized_table_is_refused_before_it_is_allocated(call):
         assert tracemalloc.get_traced_memory()[1] < 2**20
     finally:
         tracemalloc.stop()
+
+
+def test_a_table_of_minus_one_and_one_must_say_what_its_minus_one_means():
+    plain = np.tri(4, 3, -1, dtype=int)
+    for outputs in 2 * plain - 1, (2.0 * plain - 1).tolist():
+        with pytest.raises(ValueError, match="pass signs=True"):
+            HypothesisTable(outputs)
+        assert HypothesisTable(outputs, signs=True).outputs.tolist() == plain.tolist()
+        assert HypothesisTable(outputs, signs=False).take([0]).unlabeled_error(0) == 1

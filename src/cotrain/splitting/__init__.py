@@ -17,6 +17,7 @@ from cotrain.splitting._dasgupta import SplittingLearner
 from cotrain.splitting._diameter import DiameterLearner
 from cotrain.splitting._disjunctions import DisjunctionLearner
 from cotrain.splitting._index import IndexBounds, splitting_index
+from cotrain.splitting._label_bound import LabelBound, label_bound
 from cotrain.splitting._table import HypothesisTable
 from cotrain.splitting._theorems import (
     Splittability,
@@ -36,6 +37,7 @@ __all__ = [
     "DisjunctionLearner",
     "HypothesisTable",
     "IndexBounds",
+    "LabelBound",
     "PassiveLearner",
     "SplitCurve",
     "Splittability",
@@ -43,6 +45,7 @@ __all__ = [
     "TwoSidedSupport",
     "faithfulness_bound",
     "intervals",
+    "label_bound",
     "monotone_disjunctions",
     "monotone_distance",
     "split_curve",

@@ -112,7 +112,7 @@ def two_sided_disjunctions(
     outputs = (shared != 0).astype(np.int8)
     if as_flag("three_valued", three_valued):
         outputs[(shared != 0) & (shared != points)] = -1
-    return HypothesisTable(outputs, names=_set_names(n_variables))
+    return HypothesisTable(outputs, names=_set_names(n_variables), signs=False)
 
 
 def view_pairs(
@@ -147,7 +147,7 @@ def view_pairs(
     left, right = first.outputs[:, None, columns[:, 0]], second.outputs[:, columns[:, 1]]
     outputs = np.where(left == right, left, np.int8(-1)).reshape(-1, len(columns))
     names = (f"({g}, {h})" for g in first.names for h in second.names)
-    return HypothesisTable(outputs, weights, names=names)
+    return HypothesisTable(outputs, weights, names=names, signs=False)
 
 
 def two_views(table: HypothesisTable, target: int, *, independence: Number) -> HypothesisTable:

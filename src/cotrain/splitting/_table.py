@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cotrain._data.checks import as_count
+from cotrain._data.checks import as_count, as_flag
 from cotrain._data.types import Integers, Signs
 from cotrain.splitting._bitsets import Bitsets, check_comparable
 from cotrain.splitting._exact import Number, as_array, as_indices, as_proportion, as_weights
@@ -25,6 +25,11 @@ def check_size(n_hypotheses: int, n_points: int) -> None:
             f"this one has {n_hypotheses:,} hypotheses by {n_points:,} points. "
             "Use a smaller class, or a sample of the points"
         )
+
+
+def may_be_signs(outputs: Signs) -> bool:
+    """Say whether a table's -1 could as well be the negative label."""
+    return bool(outputs.all() and outputs.min() < 0)
 
 
 def _as_outputs(name: str, values: Any, allowed: tuple[int, ...]) -> Signs:
@@ -71,6 +76,9 @@ class HypothesisTable:
         the simple fraction that it stands for. By default the points are equally likely.
     names : iterable of str, optional
         What to call each hypothesis. By default, its row number.
+    signs : bool, optional
+        True if -1 is the negative label, as it is for the learners of a stream; False if it means
+        incompatible. A table that has -1 and no 0 could be either, and needs this.
 
     Examples
     --------
@@ -91,8 +99,16 @@ class HypothesisTable:
         weights: ArrayLike | Sequence[Number] | None = None,
         *,
         names: Iterable[str] | None = None,
+        signs: bool | None = None,
     ) -> None:
         self._outputs = _as_outputs("outputs", outputs, (1, 0, -1))
+        if signs is None and may_be_signs(self._outputs):
+            raise ValueError(
+                "outputs has -1 and no 0; pass signs=True if -1 is the negative label, "
+                "or signs=False if it means that a hypothesis is incompatible with the point"
+            )
+        if signs is not None and as_flag("signs", signs):
+            self._outputs = self._outputs.clip(0)
         n_hypotheses, n_points = self._outputs.shape
         self._weights = as_weights(weights, n_points)
         self._bitsets = Bitsets.of(self._outputs, self._weights)
@@ -286,7 +302,7 @@ class HypothesisTable:
             raise ValueError("rows is empty, and a table needs at least one hypothesis")
         check_size(len(kept), self.n_points)
         names = [self._names[row] for row in kept]
-        return HypothesisTable(self._outputs[kept], self._weights, names=names)
+        return HypothesisTable(self._outputs[kept], self._weights, names=names, signs=False)
 
     def sample(self, n_draws: int, *, seed: int = 0) -> Integers:
         """Draw columns independently, each with its probability.
@@ -300,7 +316,7 @@ class HypothesisTable:
         return self._bitsets.draw(as_count("n_draws", n_draws, 0, MAX_ENTRIES), rng)
 
     def _restore(self) -> None:
-        HypothesisTable.__init__(self, self._outputs, self._weights, names=self._names)
+        HypothesisTable.__init__(self, self._outputs, self._weights, names=self._names, signs=False)
 
     def _row(self, name: str, row: int) -> int:
         return as_count(f"the row number {name}", row, 0, self.n_hypotheses - 1)

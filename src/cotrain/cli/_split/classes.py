@@ -1,7 +1,6 @@
 """From the options of ``cotrain split`` to a table, its target and its edges."""
 
 import re
-import sys
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -105,7 +104,7 @@ def choose(
     empty: bool,
     three_valued: bool,
     encoding: str,
-    signs: bool,
+    signs: bool | None,
 ) -> ChosenClass:
     """Build a class by its name, or read one from a file."""
     is_file = source not in (*_CLASSES, "two-sided")
@@ -118,8 +117,8 @@ def choose(
     if is_file:
         if size is not None:
             raise ValueError("--size is for a built-in class; a file has its own size")
-        return ChosenClass(source, _read(Path(source), encoding, signs))
-    if signs:
+        return ChosenClass(source, read_table(Path(source), encoding, signs=signs))
+    if signs is not None:
         raise ValueError("--signs is for a file, not a built-in class")
     if source in _CLASSES:
         make, default_size = _CLASSES[source]
@@ -130,17 +129,6 @@ def choose(
         size, positive, include_empty=empty, three_valued=three_valued
     )
     return ChosenClass(source, table, 2**positive - 1)
-
-
-def _read(path: Path, encoding: str, signs: bool) -> HypothesisTable:
-    table = read_table(path, encoding, signs=signs)
-    if table.outputs.all() and table.outputs.min() < 0:
-        print(
-            "cotrain: the file has no 0, and its -1 is read as 'incompatible'; "
-            "if that is the negative label, add --signs",
-            file=sys.stderr,
-        )
-    return table
 
 
 def _edge(text: str) -> tuple[int, int]:

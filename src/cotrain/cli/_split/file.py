@@ -19,7 +19,7 @@ import numpy as np
 
 from cotrain._data.types import Array
 from cotrain.splitting import HypothesisTable
-from cotrain.splitting._table import check_size
+from cotrain.splitting._table import check_size, may_be_signs
 from cotrain.tables import _limits as limits
 from cotrain.tables._errors import TableError, quoted
 from cotrain.tables._names import name_key, tidy
@@ -57,15 +57,20 @@ class _Line(NamedTuple):
         return list(islice(found, 3))
 
 
-def read_table(path: Path, encoding: str, *, signs: bool = False) -> HypothesisTable:
-    """Read the table at `path`. With `signs`, -1 is the negative label."""
+def read_table(path: Path, encoding: str, *, signs: bool | None = None) -> HypothesisTable:
+    """Read the table at `path`. `signs` says whether -1 is the negative label."""
     limits.BYTES.check(path.stat().st_size, str(path))
     with reading_text(path, encoding) as file:
         head = list(islice(file, _LINES_SAMPLED))
         separator = max(_SEPARATORS, key=lambda mark: _count_outputs(head, mark))
         try:
             outputs, names, weights = _read_lines(_split(chain(head, file), separator), separator)
-            return HypothesisTable(outputs.clip(0) if signs else outputs, weights, names=names)
+            if signs is None and may_be_signs(outputs):
+                raise ValueError(
+                    "it has -1 and no 0; add --signs if -1 is the negative label, "
+                    "or --no-signs if it means 'incompatible'"
+                )
+            return HypothesisTable(outputs, weights, names=names, signs=signs)
         except UnicodeError:
             raise
         except ValueError as error:

@@ -1,12 +1,17 @@
-"""What ``cotrain split`` found, for a terminal or as JSON."""
+"""What ``cotrain split`` found, for a terminal, as JSON or as a plot."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cotrain.cli._output import print_facts, print_table
-from cotrain.splitting import HypothesisTable, IndexBounds, SplitCurve
+import numpy as np
+
+from cotrain.cli._output import print_facts, print_table, printable
+from cotrain.splitting import HypothesisTable, IndexBounds, LabelBound, SplitCurve, label_bound
 from cotrain.splitting._measurements import LEARNERS, Cost, table_cost
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_EDGES = 8
 _MOST_STEPS = 12
@@ -33,6 +38,13 @@ class SplitReport:
     curve: SplitCurve | None = None
     costs: dict[str, Cost] = field(default_factory=dict)
 
+    @property
+    def label_bound(self) -> LabelBound | None:
+        """What the index implies. One edge set is no index, and a vacuous case needs no label."""
+        if not (self.bounds and self.bounds.witness):
+            return None
+        return label_bound(self.table, self.epsilon, self.tau, rho=self.bounds.lower)
+
     def run_learners(self, targets: list[int], n_runs: int, seed: int) -> None:
         """Run each learner to a diameter of epsilon, on the same targets."""
         for learner in LEARNERS:
@@ -52,6 +64,7 @@ class SplitReport:
             }
             for learner, cost in self.costs.items()
         }
+        bound = self.label_bound
         return {
             "class": self.name,
             "n_hypotheses": self.table.n_hypotheses,
@@ -60,6 +73,7 @@ class SplitReport:
             "tau": str(self.tau),
             "index": self.bounds and self._index_figures(self.bounds),
             "curve": self.curve and self._curve_figures(self.curve),
+            "label_bound": bound and asdict(bound) | {"rho": str(bound.rho)},
             "learners": learners or None,
         }
 
@@ -70,13 +84,37 @@ class SplitReport:
         facts += [("Epsilon", _number(self.epsilon)), ("Tau", _number(self.tau))]
         if self.bounds:
             facts += self._index_facts(self.bounds)
+        if bound := self.label_bound:
+            facts.append(("Label bound", _describe(bound)))
         if self.curve and (self.curve.margin or not self.bounds):
             facts += self._curve_facts(self.curve)
         print_facts(facts)
         if self.curve:
             _show_steps(self.curve)
         if self.costs:
-            _show_costs(self.costs)
+            _show_costs(self.costs, bound and bound.n_labels)
+
+    def draw(self, curve: SplitCurve, axes: "Axes") -> None:
+        """Draw the curve, its confidence band, and the bounds at tau."""
+        rho, tau = np.array(curve.rho, dtype=float), np.array([0, *curve.tau], dtype=float)
+        edges = f"{'the witness' if self.bounds else 'the given set'}, of size {curve.n_edges:,}"
+        axes.stairs(rho, tau, baseline=None, linewidth=2, label=edges, zorder=3)
+        if curve.margin:
+            heights, masses = [1, *rho.repeat(2), 0], tau.repeat(2)
+            left, right = masses - curve.margin, masses + curve.margin
+            axes.fill_betweenx(heights, left, right, alpha=0.2, label="95% confidence band")
+        axes.axvline(float(self.tau), color="grey", linestyle=":", label=f"tau = {self.tau}")
+        if bounds := self.bounds:
+            label = "the index" if bounds.exact else "bounds on the index"
+            ends = [float(bounds.lower), float(bounds.upper)]
+            axes.plot([float(self.tau)] * 2, ends, "ko-", label=label, clip_on=False, zorder=4)
+        # In a large class few points split anything, and the rest of the axis would be empty.
+        width = min(1, 1.5 * max(tau[-2 if rho[-1] == 0 else -1] + curve.margin, float(self.tau)))
+        axes.set(xlim=(0, width), ylim=(-0.01, 1.01))
+        axes.set_xlabel("tau: mass of points that split as well")
+        axes.set_ylabel("rho: share of the edges removed")
+        axes.set_title(f"{printable(self.name)}, epsilon = {self.epsilon}", parse_math=False)
+        axes.legend(loc="best")
 
     def _index_figures(self, bounds: IndexBounds) -> dict[str, Any]:
         return {
@@ -133,7 +171,16 @@ def _show_steps(curve: SplitCurve) -> None:
         print(f"and {len(steps) - _MOST_STEPS:,} more, which --json lists")
 
 
-def _show_costs(costs: dict[str, Cost]) -> None:
+def _describe(bound: LabelBound) -> str:
+    if bound.n_labels is None:
+        return "none, since the index may be 0; a smaller --tau may give one"
+    return (
+        f"{bound.n_labels:,} labels with probability {1 - bound.delta:g}, "
+        f"if each question is the best split of {bound.n_candidates:,} draws"
+    )
+
+
+def _show_costs(costs: dict[str, Cost], bound: int | None) -> None:
     rows = [
         (
             learner,
@@ -141,11 +188,12 @@ def _show_costs(costs: dict[str, Cost]) -> None:
             f"{cost.labels.stderr:.1f}",
             f"{cost.draws.mean:,.0f}",
             f"{cost.n_accurate} of {cost.n_runs}",
+            f"{bound:,}" if bound and learner == "splitting" else "",
         )
         for learner, cost in costs.items()
     ]
     print()
-    print_table(("Learner", "Labels", "Standard error", "Draws", "Within epsilon"), rows)
+    print_table(("Learner", "Labels", "Standard error", "Draws", "Within epsilon", "Bound"), rows)
 
 
 def _number(value: Fraction) -> str:
