@@ -9,6 +9,7 @@ from . import tables as tables
 from ._data.rows import BadRowError as BadRowError
 from ._evaluation.audit import Audit as Audit
 from ._evaluation.audit import audit as audit
+from ._evaluation.bound import bound_error as bound_error
 from ._evaluation.disagreement import Disagreement as Disagreement
 from ._evaluation.disagreement import estimate_disagreement as estimate_disagreement
 from ._evaluation.simulation import simulate as simulate

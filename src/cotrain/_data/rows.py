@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cotrain._data.types import Array, Floats, Matrix
+from cotrain._data.types import Array, Floats, Integers, Matrix
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _INDICES = (np.dtype(np.int32), np.dtype(np.int64))
@@ -153,6 +153,18 @@ def copy_row(rows: Rows, index: int) -> Rows:
         columns, places = np.unique(columns, return_inverse=True)
         data = np.bincount(places, data).astype(np.float64)
     return Csr(data, columns, np.array([0, len(columns)], np.int64), rows.n_features)
+
+
+def take(rows: Rows, indices: Integers) -> Rows:
+    """Copy the rows at these places as float64."""
+    if not isinstance(rows, Csr):
+        return rows[indices].astype(np.float64, copy=False)
+    starts = rows.indptr[indices].astype(np.int64)
+    lengths = rows.indptr[indices + 1] - starts
+    indptr = np.concatenate([[0], lengths.cumsum()])
+    entries = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+    data, columns = rows.data[entries].astype(np.float64), rows.indices[entries].astype(np.int64)
+    return Csr(data, columns, indptr, rows.n_features)
 
 
 def stack(pieces: Sequence[Rows]) -> Rows:

@@ -12,6 +12,7 @@ from cotrain.problems._halfspaces import Halfspaces
 from cotrain.problems._hard_halfspaces import HardHalfspaces
 from cotrain.problems._intervals import Intervals, Thresholds
 from cotrain.problems._rectangles import Rectangles
+from cotrain.problems._shared_feature import SharedFeature
 from cotrain.problems._user import Disagreements
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Intervals",
     "Rectangles",
     "Sampler",
+    "SharedFeature",
     "Thresholds",
 ]
 
