@@ -1,6 +1,7 @@
 """``cotrain predict``."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.tables.news import HEADER, VIEWS, news, read_csv, write_csv
 SAMPLES = Path(__file__).parents[1] / "tables" / "samples"
 EXTENSIONS = [".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"]
 ROWS = news(30, seed=1)
+GO_ON = "--allow-missing-columns"
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +38,9 @@ def _model(labelled, tmp_path, monkeypatch):
 
 @pytest.fixture
 def predict(run):
-    def predict(rows, header=HEADER, model="m", out="out.csv", **style):
-        return run("predict", model, write_csv(Path("in.csv"), rows, header, **style), "--out", out)
+    def predict(rows, header=HEADER, model="m", *more, out="out.csv", **style):
+        table = write_csv(Path("in.csv"), rows, header, **style)
+        return run("predict", model, table, "--out", out, *more)
 
     return predict
 
@@ -57,14 +60,21 @@ def test_rows_order_and_cells_are_kept_in_any_format(run, source, target):
 
 
 @pytest.mark.parametrize("kept", [1, 2])
-def test_one_view_is_enough(predict, kept):
-    outcome = predict([[row[kept]] for row in ROWS], [HEADER[kept].upper()])
+def test_one_view_is_enough_for_someone_who_says_so(predict, kept):
+    outcome = predict([[row[kept]] for row in ROWS], [HEADER[kept].upper()], "m", GO_ON)
     assert f"lacks '{HEADER[3 - kept]}'" in outcome.err
     assert [row["prediction"] for row in read_csv(Path("out.csv"))] == [row[3] for row in ROWS]
 
 
-def test_a_misspelt_column_is_pointed_out(predict):
-    assert "did you mean 'titel'" in predict(ROWS, ["id", "titel", "body", "label"]).err
+def test_a_table_that_lacks_a_column_of_the_model_is_refused(predict):
+    outcome = predict(ROWS, ["id", "titel", "body", "label"])
+    assert (outcome.status, Path("out.csv").exists()) == (2, False)
+    assert re.search(f"lacks 'title'.* did you mean 'titel'.* {GO_ON}", outcome.err)
+    model, record = cotrain.load("m"), {"body": ROWS[0][2]}
+    with pytest.raises(ValueError, match=r"lacks 'title'.* allow_missing_columns=True"):
+        model.predict_proba(record)
+    with pytest.warns(UserWarning, match="rest on 'body' alone"):
+        assert model.predict(record, allow_missing_columns=True) == [ROWS[0][3]]
 
 
 def test_a_row_with_nothing_to_go_on_is_kept_without_a_prediction(predict):
@@ -195,15 +205,15 @@ class TestTheSampleModelOfVersion1:
             ("steel beams", 95.5, "Ship", "2024-06-01"),
         ]
         for position, name in enumerate(self.HEADER):
-            predict([[case[position]] for case in cases], [name], self.MODEL)
+            predict([[case[position]] for case in cases], [name], self.MODEL, GO_ON)
             assert [row["prediction"] for row in read_csv(Path("out.csv"))] == ["parcel", "freight"]
 
     def test_the_confidence_takes_the_table_s_decimal_comma(self, predict):
-        predict([["1,5", "Post"]], self.HEADER[1:3], self.MODEL, delimiter=";")
+        predict([["1,5", "Post"]], self.HEADER[1:3], self.MODEL, GO_ON, delimiter=";")
         assert read_csv(Path("out.csv"), delimiter=";")[0]["confidence"].startswith("0,")
 
     def test_a_column_in_other_units_is_pointed_out(self, predict):
-        outcome = predict([[1500], [95500]], ["weight"], self.MODEL)
+        outcome = predict([[1500], [95500]], ["weight"], self.MODEL, GO_ON)
         assert "'weight' are unlike any that the model knows" in outcome.err
 
 

@@ -98,11 +98,11 @@ def test_another_encoding_is_never_guessed(tmp_path, encoding):
     ("name", "text", "message"),
     [
         ("t.csv", "", "is empty"),
-        ("t.csv", "ti\0tle,body\na,b\n", "--encoding, .* utf-16-le"),
+        ("t.csv", "ti\0tle,body\na,b\n", "--encoding .*=utf-16-le"),
         ("t.csv", "title,body\na,b\nc,d,e\n", "line 3 .* has 3 cells"),
         ("t.csv", 'title,body\na,"b\nc,d\n', "line 2 .* quotation mark"),
         ("t.csv", "titel,body\na,b\n", "no column 'title'; did you mean 'titel'"),
-        ("t.csv", "title,body,body\na,b,c\n", "more than one column called 'body'"),
+        ("t.csv", "title,body,body\na,b,c\n", "did you mean 'body_2', 'body_1'"),
         ("t.jsonl", '{"title": 1, "body": 2}\n{"title": \n', "line 2 .* not JSON"),
         ("t.jsonl", "[1, 2]\n", "not a JSON object"),
         ("t.parquet", "title,body\n", "not Parquet"),
@@ -247,7 +247,7 @@ def test_no_cell_of_a_csv_copy_runs_as_a_formula(tmp_path):
     with (tmp_path / "out.csv").open(newline="") as file:
         rows = list(csv.reader(file))[1:]
     assert rows == [["'" + text, "-1.5", "'" + text] for text in FORMULAS]
-    assert "formulas" in table.notes[0]
+    assert re.search("10 cells .* formulas; xlsx, Parquet and JSON need none", table.notes[0])
 
 
 def test_long_runs_of_spaces_and_signs_are_written_as_text(tmp_path):
@@ -271,16 +271,7 @@ def test_a_file_of_too_many_bytes_is_refused_unread(tmp_path):
         read(tmp_path / "t.csv")
 
 
-def test_a_file_of_too_many_lines_is_refused_unparsed(tmp_path):
-    path = saved(tmp_path / "t.csv", "title,body\n" + "a,b\n" * limits.ROWS.most + "a,b\n")
-    with pytest.raises(TableError, match="past the limit of 5,000,000 rows"):
-        open_table(path, WANTED, ReadOptions())
-
-
-def test_a_table_saved_again_between_two_passes_is_not_copied(tmp_path):
-    path = saved(tmp_path / "t.csv", "title,body\na,b\n")
-    table = open_table(path, WANTED, ReadOptions())
-    saved(path, "title,body\nanother,row\n")
-    with pytest.raises(TableError, match="changed while it was in use"):
-        write_extended(tmp_path / "out.csv", table, ["new"], [["x"]])
-    assert not (tmp_path / "out.csv").exists()
+def test_a_file_of_too_many_rows_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", limits.Limit(100, "rows"))
+    with pytest.raises(TableError, match="past the limit of 100 rows"):
+        read(saved(tmp_path / "t.csv", "title,body\n" + "a,b\n" * 101))

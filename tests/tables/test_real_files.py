@@ -59,12 +59,11 @@ def saved(tmp_path):
 def test_every_format_comes_through_standard_input(tmp_path, monkeypatch, extension):
     write_table(path := tmp_path / f"t{extension}", NAMES, ROWS)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     table = open_table(Path("-"), NAMES, ReadOptions())
+    assert list(tmp_path.iterdir()) == [path]
     write_extended(tmp_path / "out.csv", table, ["new"], ["p", "q", "r"])
     assert read(tmp_path / "out.csv") == CLEAN | {"new": ["p", "q", "r"]}
-    scratch = table.file.plain
-    del table
-    assert not scratch.exists()
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
@@ -87,7 +86,7 @@ def test_the_limit_of_size_holds_for_what_is_unpacked(saved, monkeypatch):
 @pytest.mark.parametrize("extension", [".txt", ".jsonl", ".json"])
 def test_unicode_text_from_windows_needs_no_option(tmp_path, extension, encoding):
     write_table(path := tmp_path / f"t{extension}", NAMES, ROWS)
-    path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
+    path.write_text(path.read_text("utf-8-sig"), encoding, newline="\r\n")
     assert read(path) == read(path, encoding="cp1252") == CLEAN
 
 

@@ -95,7 +95,6 @@ def _whole_rows(answers: Sequence[Answer], sheet: Sheet) -> list[list[Cell]]:
         None if row is None else int(sheet.row_numbers[row]) for row in find_rows(answers, sheet)
     ]
     wanted = set(numbers)
-    table.check_unchanged()
     cells = {row.number: row.cells for row in table.rows() if row.number in wanted}
     return [
         [

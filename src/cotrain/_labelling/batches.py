@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 
+from cotrain._data.text import unguarded
 from cotrain._labelling.copies import digests
 from cotrain._labelling.journal import Answer
 from cotrain._labelling.sitting import Sitting
 from cotrain.tables._errors import TableError, listing, quoted
 from cotrain.tables._formats import ReadOptions, open_table, write_table
-from cotrain.tables._formats.formulas import unguarded
 from cotrain.tables._names import name_key
 from cotrain.tables._sheet import Sheet
 
@@ -32,9 +32,10 @@ def write_batch(path: Path, sitting: Sitting, rows: Sequence[int]) -> None:
         for position, row in enumerate(rows, start=1)
     ]
     choices = sitting.classes.names + ([] if sitting.classes.get(_SKIP) else [_SKIP])
-    write_table(
+    notes = write_table(
         path, [BATCH_ID, _ROW, *_headings(sitting), _ANSWER], lines, choices={_ANSWER: choices}
     )
+    sitting.job.sheet.table.notes += notes
     try:
         sitting.send(rows)
     except TableError:
@@ -42,9 +43,9 @@ def write_batch(path: Path, sitting: Sitting, rows: Sequence[int]) -> None:
         raise
 
 
-def import_answers(paths: Sequence[Path], sitting: Sitting, encoding: str) -> int:
+def import_answers(paths: Sequence[Path], sitting: Sitting, options: ReadOptions) -> int:
     """Take the new answers of all the files and count them, or take none if one is wrong."""
-    return sitting.receive([offer for path in paths for offer in _read(path, sitting, encoding)])
+    return sitting.receive([offer for path in paths for offer in _read(path, sitting, options)])
 
 
 def _headings(sitting: Sitting) -> dict[str, str]:
@@ -62,22 +63,25 @@ def _question_id(batch: int, position: int, question: Answer) -> str:
 
 
 def _read(
-    path: Path, sitting: Sitting, encoding: str
+    path: Path, sitting: Sitting, options: ReadOptions
 ) -> Iterator[tuple[int, str | None, str, int]]:
-    table = open_table(path, [BATCH_ID, _ANSWER], ReadOptions(encoding))
+    table = open_table(path, [BATCH_ID, _ANSWER], options.for_file(path))
     keys, headings = set(map(name_key, table.names)), _headings(sitting)
-    columns = sitting.job.sheet.in_views
+    columns, classes = sitting.job.sheet.in_views, sitting.classes.names
     if BATCH_ID in keys:
         has_cells = keys >= set(map(name_key, headings))
         sheet = Sheet(table, [BATCH_ID, _ANSWER], list(headings) if has_cells else [])
-        labels, about = sheet.labels(_ANSWER), _rows_by_id(sheet, sitting)
+        labels, about = sheet.labels(_ANSWER, classes), _rows_by_id(sheet, sitting)
         if has_cells:
             _check_order(sheet, sitting, [row for row, _ in about])
     elif keys >= set(map(name_key, columns)):
         # An export numbers its column if the table has one of that name.
         name = table.names[-1] if name_key(table.names[-1]).startswith("answer_") else _ANSWER
         sheet = Sheet(table, columns, [name])
-        labels, about = sheet.labels(name), [(row, 0) for row in _rows_by_cells(sheet, sitting)]
+        labels, about = (
+            sheet.labels(name, classes),
+            [(row, 0) for row in _rows_by_cells(sheet, sitting)],
+        )
     else:
         raise TableError(
             f"{path} has no column {quoted(BATCH_ID)}, nor all of {listing(columns)}; "

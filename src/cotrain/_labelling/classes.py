@@ -127,7 +127,7 @@ class LabelColumn:
     def __init__(self, sheet: Sheet, name: str, classes: Sequence[str] | None) -> None:
         self._sheet = sheet
         self._name = name
-        self._texts, self._codes = sheet.labels(name).distinct()
+        self._texts, self._codes = sheet.labels(name, classes or ()).distinct()
         self._keys = [name_key(text) for text in self._texts]
         self.has_label = np.array([bool(key) for key in self._keys], dtype=bool)[self._codes]
         if not self.has_label.any():
@@ -179,7 +179,7 @@ def find_classes(sheet: Sheet, column: str | None, examples: Sequence[Answer]) -
 
 def known_labels(sheet: Sheet, name: str, classes: Classes) -> dict[int, str]:
     """Return the class of each row that has one in a partly filled column."""
-    texts, codes = sheet.labels(name).distinct()
+    texts, codes = sheet.labels(name, classes.names).distinct()
     _, first_rows = np.unique(codes, return_index=True)
     labels = [
         name_key(text) and classes.named(text, sheet.table.place(int(sheet.row_numbers[row])))

@@ -16,10 +16,10 @@ from cotrain.tables._sheet import Sheet
 _NAMES_OF_LABELS = ("label", "class", "answer")
 
 
-def read_examples(path: Path, encoding: str, label_columns: Sequence[str]) -> list[Answer]:
+def read_examples(path: Path, options: ReadOptions, label_columns: Sequence[str]) -> list[Answer]:
     """Read a table of examples, whose classes are in one of `label_columns` or a usual column."""
     wanted = [*label_columns, *_NAMES_OF_LABELS]
-    table = open_table(path, wanted, ReadOptions(encoding))
+    table = open_table(path, wanted, options.for_file(path))
     names = {name_key(name): name for name in table.names if name_key(name)}
     column = next((names.pop(key) for key in map(name_key, wanted) if key in names), None)
     if column is None or not names:

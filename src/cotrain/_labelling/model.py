@@ -16,7 +16,7 @@ from cotrain.storage import stored
 from cotrain.storage._archive import write
 from cotrain.storage._files import FilePath
 from cotrain.tables import TableViews
-from cotrain.tables._encodings import StreamView
+from cotrain.tables._encodings import Kind, StreamView
 
 if TYPE_CHECKING:
     from cotrain.tables._sheet import Contents
@@ -51,31 +51,40 @@ class TableClassifier(ABC):
         return tuple(self.classifier.classes)
 
     @property
+    @abstractmethod
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each column that the model learnt from."""
+
+    @property
     def encoder_name(self) -> str | None:
         """The sentence model that predictions need, if any."""
         return None
 
-    def predict(self, frame: Any, *, min_confidence: float = 0.0) -> Array:
+    def predict(
+        self, frame: Any, *, min_confidence: float = 0.0, allow_missing_columns: bool = False
+    ) -> Array:
         """Return each row's class, as ``cotrain predict`` writes it.
 
         Parameters
         ----------
-        frame : DataFrame of pandas or Polars, or Arrow table
-            It has the model's columns, or some of them.
+        frame : pandas, Polars or Arrow frame, dict of columns, record, or list of records
+            A record is a dict with a cell for each column, and gives an array of one class.
         min_confidence : float in [0, 1]
             A row that the model is less sure of gets None, as an empty row does.
+        allow_missing_columns : bool
+            Whether to predict from the rest if `frame` lacks some of the model's columns.
         """
         min_confidence = as_real("min_confidence", min_confidence, "[0, 1]")
-        with self._read(frame) as sheet:
+        with self._read(frame, allow_missing_columns) as sheet:
             found = self.classify(sheet)
         is_sure = found.confidence >= min_confidence
         labels = np.full(sheet.n_table_rows, None, dtype=object)
         labels[sheet.places[is_sure]] = np.array(self.classes, dtype=object)[found.best[is_sure]]
         return labels
 
-    def predict_proba(self, frame: Any) -> Floats:
+    def predict_proba(self, frame: Any, *, allow_missing_columns: bool = False) -> Floats:
         """Return each row's probability of each class: 1 for an answer, NaN for an empty row."""
-        with self._read(frame) as sheet:
+        with self._read(frame, allow_missing_columns) as sheet:
             chances = np.full((sheet.n_table_rows, len(self.classes)), np.nan)
             chances[sheet.places] = self.probabilities(sheet)
         return chances
@@ -121,11 +130,13 @@ class TableClassifier(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(columns={self.columns}, classes={list(self.classes)})"
 
-    def _read(self, frame: Any) -> AbstractContextManager["Contents[Any]"]:
+    def _read(
+        self, frame: Any, allow_missing_columns: bool
+    ) -> AbstractContextManager["Contents[Any]"]:
         require("pyarrow", "tables")
         from cotrain._labelling.prediction import read_frame
 
-        return read_frame(self, frame)
+        return read_frame(self, frame, allow_missing_columns)
 
     @abstractmethod
     def _encode(self, sheet: "Contents[Any]") -> list[Matrix | None]:
@@ -165,6 +176,10 @@ class TableModel(TableClassifier):
     answers: Integers
     has_header: bool
     origin: str
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return self.features.kinds
 
     @property
     def encoder_name(self) -> str | None:
@@ -219,6 +234,10 @@ class StreamTableModel(TableClassifier):
     origin: str
 
     has_header = True
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {encoding.column: encoding.kind for encoding in self.view1 + self.view2}
 
     @property
     def columns(self) -> list[str]:  # type: ignore[override]

@@ -1,34 +1,41 @@
-"""Adding a model's predictions to a table."""
+"""Adding a model's predictions to a table, a chunk of its rows at a time."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from cotrain._data.types import Floats
 from cotrain._labelling.journal import journal_path
-from cotrain._labelling.model import Predictions, TableClassifier, TableModel
+from cotrain._labelling.model import TableClassifier, TableModel
 from cotrain.storage._archive import load
-from cotrain.tables._cells import Cell
+from cotrain.tables import _limits as limits
+from cotrain.tables._cells import texts_array
 from cotrain.tables._errors import TableError, listing
-from cotrain.tables._formats import ReadOptions, Table, format_of, open_table, write_extended
-from cotrain.tables._formats.base import ColumnSource
-from cotrain.tables._formats.frame import FrameSource
+from cotrain.tables._formats import (
+    ReadOptions,
+    Table,
+    TableFile,
+    format_of,
+    open_table,
+    write_chunks,
+)
+from cotrain.tables._frames import frame_table
 from cotrain.tables._names import name_key, near_matches, unused_name
-from cotrain.tables._sheet import Contents, Sheet
+from cotrain.tables._numbers import Evidence
+from cotrain.tables._sheet import Sheet
 
 #: By these an earlier output is known. The oldest have no third.
 MARKS_OF_OUTPUT = ("prediction", "confidence")
-_ADDED_COLUMNS = (*MARKS_OF_OUTPUT, "source")
-
-
-class _FrameLikeFile(FrameSource):
-    """As in a file, an empty row gets no prediction."""
-
-    keeps_empty_rows = False
+_SOURCES = ("answer", "unsure", "guess", "model")
+_PROBABILITIES_AT_ONCE = 2_000_000
 
 
 def load_model(path: Path, encoder: str | None = None) -> TableClassifier:
@@ -60,22 +67,28 @@ def read_for(
     model: TableClassifier, path: Path, options: ReadOptions, others: Sequence[str] = ()
 ) -> Sheet:
     """Read those of the model's columns that the table at `path` has, and the `others`."""
-    # Without this, a row of data that holds a 1 and a 2 would pass for the header.
-    options = replace(options, header=options.header and model.has_header)
-    table = open_table(path, [*model.columns, *others], options)
-    return Sheet(table, _columns_present(model, table), others)
+    table = open_table(path, [*model.columns, *others], _as_at_labelling(model, options))
+    return Sheet(table, _columns_present(model, table, refusal=None), others)
 
 
 @contextmanager
-def read_frame(model: TableClassifier, frame: Any) -> Iterator[Contents[Any]]:
-    """Yield those of the model's columns that a frame has, and then warn of what came up."""
-    source = _FrameLikeFile(frame)
-    yield Contents(source, _columns_present(model, source))
-    for note in source.notes:
+def read_frame(model: TableClassifier, frame: Any, allow_missing_columns: bool) -> Iterator[Sheet]:
+    """Yield the model's columns of a frame or of records, and then warn of what came up."""
+    # As in a file, an empty row gets no prediction.
+    table = replace(frame_table(frame, model.columns), keeps_empty_rows=False)
+    refusal = None if allow_missing_columns else "allow_missing_columns=True"
+    yield Sheet(table, _columns_present(model, table, refusal) if len(table) else [])
+    for note in table.notes:
         warnings.warn(note, stacklevel=4)
 
 
-def _columns_present(model: TableClassifier, table: ColumnSource) -> list[str]:
+def _as_at_labelling(model: TableClassifier, options: ReadOptions) -> ReadOptions:
+    # Without this, a row of data that holds a 1 and a 2 would pass for the header.
+    return replace(options, header=options.header and model.has_header)
+
+
+def _columns_present(model: TableClassifier, table: Table, refusal: str | None) -> list[str]:
+    """Return those that `table` has. If it must have all, the `refusal` names the way round."""
     keys = set(map(name_key, table.names))
     present = [name for name in model.columns if name_key(name) in keys]
     absent = [name for name in model.columns if name_key(name) not in keys]
@@ -86,53 +99,105 @@ def _columns_present(model: TableClassifier, table: ColumnSource) -> list[str]:
         )
     if absent:
         used = set(map(name_key, present))
-        unused = [name for name in table.names if name_key(name) not in used]
-        near = near_matches(absent[0], unused)
-        table.note(
-            f"{table.title} lacks {listing(absent)}, so the predictions rest on {listing(present)} "
-            "alone" + (f"; did you mean {listing(near)}? Then rename it" if near else "")
-        )
+        near = near_matches(absent[0], [name for name in table.names if name_key(name) not in used])
+        lack = f"{table.title} lacks {listing(absent)}, which the model learnt from"
+        guess = f"; did you mean {listing(near)}? Then rename it" if near else ""
+        if refusal:
+            raise TableError(f"{lack}{guess}; to predict from the rest alone, pass {refusal}")
+        table.note(f"{lack}, so the predictions rest on {listing(present)} alone{guess}")
     return present
 
 
-def write_predictions(
-    model: TableClassifier, sheet: Sheet, out: Path, min_confidence: float
-) -> Predictions:
-    """Write the table with a prediction for each row that holds data and is sure enough."""
-    classes, found = model.classes, model.classify(sheet)
-    if len(strange := np.flatnonzero(found.is_unfamiliar)):
-        sheet.table.note(
-            f"the model knows no word or value in {len(strange):,} of the rows, first in "
-            f"{sheet.table.place(int(sheet.row_numbers[strange[0]]))}; their source is 'guess'"
-        )
-    is_sure = found.confidence >= min_confidence
-    sources = np.select(
-        [found.is_answered, ~is_sure, found.is_unfamiliar], ["answer", "unsure", "guess"], "model"
-    )
-    # A spreadsheet that expects a decimal comma would read 0.934 as 934.
-    has_comma = format_of(out) is type(sheet.table) and sheet.table.may_use_decimal_commas
-    has_comma = has_comma and sheet.decimal_mark == ","
+@dataclass
+class Prediction:
+    """One run of ``cotrain predict``: what is asked for, and the counts of what was written."""
 
-    def additions() -> Iterator[tuple[Cell, Cell, Cell]]:
+    model: TableClassifier
+    min_confidence: float = 0.0
+    with_probabilities: bool = False
+    allow_missing_columns: bool = False
+
+    n_rows: int = field(default=0, init=False)
+    by_class: Counter[str] = field(default_factory=Counter, init=False)
+    by_source: Counter[str] = field(default_factory=Counter, init=False)
+    notes: list[str] = field(default_factory=list, init=False)
+    _first_guess: str = field(default="", init=False)
+
+    def write(self, path: Path, options: ReadOptions, out: Path, into: Path | None = None) -> None:
+        """Copy the table at `path`, with a prediction for each row that holds data."""
+        options = _as_at_labelling(self.model, options)
+        with TableFile(path, self.model.columns, options, limits.BYTES_IN_CHUNKS) as file:
+            write_chunks(out, self._extended(file, format_of(out)), into)
+        if n_guesses := self.by_source["guess"]:
+            self.notes.append(
+                f"the model knows no word or value in {n_guesses:,} of the rows, first in "
+                f"{self._first_guess}; their source is 'guess'"
+            )
+
+    def _extended(self, file: TableFile, format: str) -> Iterator[Table]:
+        # A workbook is in memory anyway, and is slow to read twice.
+        kept = list(file.chunks()) if file.format == "xlsx" else None
+        evidence = self._evidence(kept or file.chunks())
+        step = _PROBABILITIES_AT_ONCE // len(self.model.classes)
+        names: list[str] = []
+        for chunk in kept or file.chunks():
+            for start in range(0, max(1, len(chunk)), step):
+                sheet = self._sheet(replace(chunk.slice(start, start + step), evidence=evidence))
+                if not names:
+                    names, self.notes = self._new_names(chunk), chunk.notes
+                    # A spreadsheet that expects a decimal comma would read 0.934 as 934.
+                    has_comma = format == chunk.format and chunk.may_use_decimal_commas
+                    has_comma = has_comma and sheet.decimal_mark == ","
+                yield sheet.table.extended(names, self._additions(sheet, has_comma))
+
+    def _sheet(self, table: Table) -> Sheet:
+        refusal = None if self.allow_missing_columns else "--allow-missing-columns"
+        return Sheet(table, _columns_present(self.model, table, refusal))
+
+    def _evidence(self, chunks: Iterable[Table]) -> dict[tuple[str, str], Evidence]:
+        """Go through the file once beforehand, since a late date may settle an early one."""
+        spelt = [each for each in self.model.kinds.items() if each[1] in ("number", "date")]
+        found: dict[tuple[str, str], Evidence] = {}
+        for sheet in map(self._sheet, chunks if spelt else ()):
+            for key in (key for key in spelt if key[0] in sheet.cells):
+                evidence = sheet.readings(*key).evidence()
+                found[key] = found[key] + evidence if key in found else evidence
+        return found
+
+    def _new_names(self, table: Table) -> list[str]:
+        usual = [*MARKS_OF_OUTPUT, "source"]
+        usual += [f"probability_{name}" for name in self.model.classes if self.with_probabilities]
+        keys = set(map(name_key, table.names))
+        names = [unused_name(n, table.names + usual) if name_key(n) in keys else n for n in usual]
+        if names != usual:
+            table.note(f"the table's own columns are kept, so the new ones are {listing(names)}")
+        return names
+
+    def _additions(self, sheet: Sheet, has_comma: bool) -> list[pa.Array]:
+        found, classes = self.model.classify(sheet), self.model.classes
+        is_unsure = found.confidence < self.min_confidence
+        sources = np.select([found.is_answered, is_unsure, found.is_unfamiliar], [0, 1, 2], 3)
+        self.n_rows += sheet.n_table_rows
+        self.by_class.update(_counted(found.best[~is_unsure], classes))
+        self.by_source.update(_counted(sources, _SOURCES))
+        if len(guesses := sheet.row_numbers[sources == 2]) and not self._first_guess:
+            self._first_guess = sheet.table.place(guesses[0])
+        columns = [
+            texts_array(classes).take(pa.array(found.best, mask=is_unsure)),
+            _figures(found.confidence.round(3), has_comma),
+            texts_array(_SOURCES).take(sources),
+        ]
+        if self.with_probabilities:
+            columns += [_figures(p, has_comma) for p in self.model.probabilities(sheet).round(6).T]
         entries = np.full(sheet.n_table_rows, -1)
         entries[sheet.places] = np.arange(len(sheet))
-        for row in entries:
-            if row < 0:
-                yield None, None, None
-            else:
-                value = round(float(found.confidence[row]), 3)
-                yield (
-                    classes[found.best[row]] if is_sure[row] else None,
-                    str(value).replace(".", ",") if has_comma else value,
-                    str(sources[row]),
-                )
-
-    write_extended(out, sheet.table, _new_names(sheet.table), additions())
-    return found
+        return [column.take(pa.array(entries, mask=entries < 0)) for column in columns]
 
 
-def _new_names(table: Table) -> list[str]:
-    names = [unused_name(name, table.names) for name in _ADDED_COLUMNS]
-    if names != list(_ADDED_COLUMNS):
-        table.note(f"the table's own columns are kept, so the new ones are {listing(names)}")
-    return names
+def _counted(codes: Any, names: Sequence[str]) -> dict[str, int]:
+    return dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
+
+
+def _figures(values: Floats, has_comma: bool) -> pa.Array:
+    figures = pa.array(values, pa.float64())
+    return pc.replace_substring(figures.cast(pa.string()), ".", ",") if has_comma else figures

@@ -13,6 +13,8 @@ from cotrain.tables._formats import ReadOptions, open_table
 from cotrain.tables._names import name_key
 from cotrain.tables._sheet import Sheet
 
+_KEPT_OPTIONS = "encoding", "sheet", "decimal", "date_order", "ignore_bad_cells", "header"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -51,7 +53,7 @@ class Request:
         """Read the file of examples, if there is one."""
         if self.examples is None:
             return []
-        return read_examples(self.examples, self.options.encoding, self._label_columns())
+        return read_examples(self.examples, self.options, self._label_columns())
 
     def _label_columns(self) -> list[str]:
         return [name for name in (self.label_column, self.known_labels) if name is not None]
@@ -62,7 +64,7 @@ class Request:
             groups=[list(group) for group in self.groups or [sheet.in_views]],
             kinds=self.kinds,
             encoder=self.encoder or None,
-            reading=asdict(self.options),
+            reading={name: getattr(self.options, name) for name in _KEPT_OPTIONS},
         )
 
     def resumed(self, journal: Journal, *, read_as_before: bool) -> Self:
@@ -84,6 +86,7 @@ class Request:
             decimal=self.options.decimal or before.decimal,
             date_order=self.options.date_order or before.date_order,
             header=self.options.header and before.header,
+            files=self.options.files,
         )
         asked = [*journal.answers, *(q for batch in journal.batches for q in batch.questions)]
         used = {name_key(answer.label): answer.label for answer in asked if answer.label}

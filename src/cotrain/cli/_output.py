@@ -10,12 +10,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from cotrain._data.text import printable as printable
+
 JsonFlag: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
-
-
-def printable(text: object) -> str:
-    """Spell out the characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def console(stderr: bool = False) -> Console:

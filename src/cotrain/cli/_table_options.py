@@ -4,7 +4,7 @@ import shutil
 import sys
 import textwrap
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Literal, TypeAlias
 
@@ -13,16 +13,13 @@ import typer
 from cotrain._data.checks import require
 from cotrain.cli._output import printable, progress_bar
 
-DEFAULT_ENCODING = "utf-8"
-
 Encoding: TypeAlias = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME", show_default=False, help="The text's encoding, if not UTF-8: cp1252, ..."
-    ),
+    list[str] | None,
+    typer.Option(metavar="[FILE=]NAME", help="The text's encoding, if not UTF-8: cp1252, ..."),
 ]
 SheetName: TypeAlias = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sheet, if several have the columns.")
+    list[str] | None,
+    typer.Option(metavar="[FILE=]NAME", help="The sheet, if several have the columns."),
 ]
 Decimal: TypeAlias = Annotated[
     Literal[".", ","] | None, typer.Option(help="The decimal mark, if the numbers leave it open.")
@@ -48,9 +45,9 @@ Encoder: TypeAlias = Annotated[
 _PATIENCE_SECONDS = 0.1
 
 
-def require_tables() -> None:
-    """Name the extra if one of its packages is missing."""
-    for module in ("pyarrow", "openpyxl", "sklearn", "prompt_toolkit"):
+def require_tables(modules: Sequence[str] = ("prompt_toolkit",)) -> None:
+    """Name the extra if Arrow, or one of the `modules`, is missing."""
+    for module in ("pyarrow", *modules):
         require(module, "tables")
 
 

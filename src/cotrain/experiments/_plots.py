@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cotrain._data.checks import require
+from cotrain._data.text import printable
 from cotrain.experiments._figures import fit_legends
-from cotrain.experiments._records import Record, printable
+from cotrain.experiments._records import Record
 from cotrain.experiments._setting import COMMON
 from cotrain.experiments._summary import cost_of_success, grouped, parameters, succeeded, varying
 from cotrain.protocol._results import Result

@@ -18,8 +18,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
-from unicodedata import normalize
 
+from cotrain._data.text import guarded, printable
 from cotrain.protocol._results import Result
 from cotrain.storage._files import lock, replacing
 
@@ -58,11 +58,6 @@ _NEEDED = [
 
 def outcome_of(result: Result) -> Record:
     return {name: getattr(result, _FIELDS.get(name, name), None) for name in OUTCOMES}
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey, and that XML does not allow."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def run_name(parameters: Mapping[str, Any]) -> str:
@@ -205,8 +200,7 @@ def _cell(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else str(value)
     # A record stays on one line, and its text stays text in a spreadsheet.
-    text = printable(" ".join(value.split()))
-    return f"'{text}" if normalize("NFKC", text).startswith(("=", "+", "-", "@")) else text
+    return guarded(printable(" ".join(value.split())))
 
 
 def _lines(rows: Iterable[Sequence[str]]) -> bytes:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -23,6 +23,20 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _LISTS = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
 _UNPACKED_AT_ONCE = 4096
+_ARROW_TYPES = {
+    str: pa.large_string(),
+    float: pa.float64(),
+    datetime: pa.timestamp("us"),
+    date: pa.date32(),
+    time: pa.time64("us"),
+    timedelta: pa.duration("us"),
+    Decimal: pa.large_string(),
+    dict: pa.large_string(),
+}
+_CODES = {kind: code for code, kind in enumerate(_ARROW_TYPES)} | {type(None): 0}
+# Whatever JSON can spell is held so, since Arrow has no integer or list that holds them all.
+_CODES |= dict.fromkeys((bool, int, list), _CODES[dict])
+_PARSERS: dict[int, Any] = {_CODES[Decimal]: Decimal, _CODES[dict]: json.loads}
 
 
 def text_of(cell: Cell) -> str:
@@ -53,8 +67,48 @@ def is_empty(cell: Cell) -> bool:
     return not text_of(cell).strip()
 
 
+def texts_array(texts: Sequence[str | None]) -> pa.Array:
+    """Return `texts` as an Arrow array."""
+    try:
+        return pa.array(texts, pa.large_string())
+    except UnicodeError:  # Text that was cut in the middle of an emoji has no UTF-8 form.
+        return pa.array([t and t.encode(errors="replace") for t in texts], pa.large_string())
+
+
+def mixed_array(cells: Sequence[Cell]) -> pa.Array:
+    """Return a column in which each cell has a type of its own, as in a workbook or in JSON."""
+    parts: list[list[Cell]] = [[] for _ in _ARROW_TYPES]
+    codes, offsets = [], []
+    for cell in cells:
+        code = 0 if getattr(cell, "tzinfo", None) else _CODES.get(type(cell), 0)
+        codes.append(code)
+        offsets.append(len(parts[code]))
+        is_spelt = cell is not None and (code == 0 or code in _PARSERS)
+        parts[code].append(text_of(cell) if is_spelt else cell)
+    children = [
+        texts_array(part) if kind == pa.large_string() else pa.array(part, kind)
+        for part, kind in zip(parts, _ARROW_TYPES.values(), strict=True)
+    ]
+    return pa.UnionArray.from_dense(
+        pa.array(codes, pa.int8()), pa.array(offsets, pa.int32()), children
+    )
+
+
+def mixed_table(names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> pa.Table:
+    """Return a table of mixed columns. Each row has a cell for every name."""
+    columns = zip(*rows, strict=True) if rows else [()] * len(names)
+    return pa.Table.from_arrays(list(map(mixed_array, columns)), list(names))
+
+
 def python_cells(array: pa.Array) -> list[Cell]:
     """Return the cells of an Arrow array as Python values that lose nothing."""
+    if pa.types.is_union(array.type):
+        array = array.take(np.arange(len(array)))  # A slice still has the whole of each part.
+        parts = [array.field(code).to_pylist() for code in range(array.type.num_fields)]
+        for code, parse in _PARSERS.items():
+            parts[code] = list(map(parse, parts[code]))
+        places = zip(array.type_codes.to_pylist(), array.offsets.to_pylist(), strict=True)
+        return [parts[code][offset] for code, offset in places]
     array = _decoded(array)
     # A cast that would lose something fails, and the cells then stay as they are.
     with suppress(pa.ArrowInvalid):
@@ -126,21 +180,19 @@ class Cells:
     @classmethod
     def of(cls, cells: Sequence[Cell]) -> Self:
         """Pack the cells of one column."""
-        if set(map(type, cells)) <= {str}:
-            is_number = np.zeros(len(cells), dtype=bool)
-        else:
-            is_number = np.array([type(cell) in _NUMBER_TYPES for cell in cells])
-            cells = [text_of(cell) for cell in cells]
-        try:
-            return cls(pa.array(cells, pa.large_string()), is_number)
-        except UnicodeError:  # Text that was cut in the middle of an emoji has no UTF-8 form.
-            mended = [text.encode(errors="replace") for text in cells]
-            return cls(pa.array(mended, pa.large_string()), is_number)
+        is_number = np.array([type(cell) in _NUMBER_TYPES for cell in cells], dtype=bool)
+        return cls(texts_array([text_of(cell) for cell in cells]), is_number)
 
     @classmethod
-    def of_arrow(cls, array: pa.Array) -> Self:
-        """Take a column that has a type. Its text is worked out only if it is needed."""
-        array = _decoded(array)
+    def of_arrow(cls, column: pa.Array | pa.ChunkedArray) -> Self:
+        """Take a column of a table. Its text is worked out only if it is needed."""
+        chunks = getattr(column, "chunks", [column])
+        if len(chunks) != 1:
+            parts = list(map(cls.of_arrow, chunks)) or [cls.of([])]
+            # In one piece, since Arrow compiles a pattern afresh for each.
+            array = pa.concat_arrays([part.array for part in parts])
+            return cls(array, np.concatenate([part.is_number for part in parts]))
+        array = _decoded(chunks[0])
         if pa.types.is_nested(array.type) and not is_list_of_numbers(array.type):
             return cls.of(python_cells(array))
         if array.type in _TEXT_TYPES:
@@ -149,15 +201,6 @@ class Cells:
             array = pc.if_else(pc.is_nan(array), None, array)
         is_number = is_numeric(array.type) or pa.types.is_decimal(array.type)
         return cls(array, np.full(len(array), is_number))
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        """Put consecutive parts of a column together."""
-        if len(parts) < 2:
-            return parts[0] if parts else cls.of([])
-        # In one piece, since Arrow compiles a pattern afresh for each.
-        array = pa.concat_arrays([part.array for part in parts])
-        return cls(array, np.concatenate([part.is_number for part in parts]))
 
     @cached_property
     def text(self) -> pa.Array:

@@ -56,8 +56,7 @@ def _days(text: str, order: str, day_of: Callable[[str, str], date | None]) -> f
 
 
 def _day(text: str, order: str) -> date | None:
-    # Where full stops part the numbers, the day is always first.
-    numeric = _BY_ORDER["dmy" if "." in text[:3] else order]
+    numeric = _BY_ORDER[order]
     words = _WORD.sub(r"\1\2", re.sub(r"[-/., ]+", " ", text)).strip()
     # Every layout ends in a number, which spares short texts eight slow attempts.
     if words.count(" ") not in (2, 3) or not words[-1].isdigit():

@@ -22,6 +22,8 @@ class Limit:
 
 
 BYTES = Limit(2**30, "bytes (1 GiB) uncompressed")
+#: For a file that is worked on in chunks. What is piped or compressed takes that much scratch disk.
+BYTES_IN_CHUNKS = Limit(2**38, "bytes (256 GiB) uncompressed")
 ROWS = Limit(5_000_000, "rows")
 COLUMNS = Limit(16_384, "columns")
 CELLS = Limit(100_000_000, "cells")

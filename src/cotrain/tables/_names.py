@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 from cotrain.tables._errors import TableError, listing, quoted
@@ -77,11 +78,10 @@ def unused_name(name: str, names: Sequence[str]) -> str:
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """Return `names` with each repeat numbered, for the formats that need them to differ."""
-    distinct: dict[str, None] = {}
-    for position, name in enumerate(names, start=1):
-        candidate = name
-        while candidate in distinct:
-            candidate = f"{candidate}_{position}"
-        distinct[candidate] = None
-    return list(distinct)
+    """Return `names` with those that are repeated numbered: ``a_1``, ``a_2``."""
+    distinct, counts, numbers = list(names), Counter(names), Counter[str]()
+    for position, name in enumerate(names):
+        while counts[name] > 1 and distinct[position] in counts:
+            numbers[name] += 1
+            distinct[position] = f"{name}_{numbers[name]}"
+    return distinct

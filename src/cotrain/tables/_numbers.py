@@ -40,11 +40,41 @@ _GROUPING = {".": "[,' ]", ",": "[.' ]"}
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What a column shows of its convention. That of a file is the sum of that of its chunks.
+
+    `has_doubly_marked` says that a cell is like ``1,200,000`` or ``1.234,5``, which is no slip.
+    """
+
+    n_misfits: dict[str, int]
+    n_conflicts: int
+    has_doubly_marked: bool
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(
+            {
+                convention: n + other.n_misfits[convention]
+                for convention, n in self.n_misfits.items()
+            },
+            self.n_conflicts + other.n_conflicts,
+            self.has_doubly_marked or other.has_doubly_marked,
+        )
+
+    def convention(self) -> str | None:
+        """Return the convention that more cells fit, if there is one."""
+        lead = max(self.n_misfits.values()) - min(self.n_misfits.values())
+        # One cell may be a slip, and must not settle how many others are read.
+        may_be_slip = lead == 1 and not self.has_doubly_marked
+        if lead == 0 or (may_be_slip and self.n_conflicts >= _MANY_CELLS):
+            return None
+        return min(self.n_misfits, key=self.n_misfits.__getitem__)
+
+
+@dataclass(frozen=True)
 class Readings:
     """A column read by each of two conventions: NaN where a cell does not fit.
 
     `is_missing` marks the cells that are empty or say that there is no value.
-    `has_doubly_marked` says that one is like ``1,200,000`` or ``1.234,5``, which is no slip.
     """
 
     values: dict[str, Floats]
@@ -60,15 +90,10 @@ class Readings:
         one, other = self.values.values()
         return np.flatnonzero((one < other) | (one > other))
 
-    def evident(self) -> str | None:
-        """Return the convention that more cells fit, if there is one."""
+    def evidence(self) -> Evidence:
+        """Return what these cells show of their convention."""
         n_misfits = {convention: len(self.misfits(convention)) for convention in self.values}
-        lead = max(n_misfits.values()) - min(n_misfits.values())
-        # One cell may be a slip, and must not settle how many others are read.
-        may_be_slip = lead == 1 and not self.has_doubly_marked
-        if lead == 0 or (may_be_slip and len(self.conflicts()) >= _MANY_CELLS):
-            return None
-        return min(n_misfits, key=n_misfits.__getitem__)
+        return Evidence(n_misfits, len(self.conflicts()), self.has_doubly_marked)
 
     def share_read(self) -> float:
         """Return the share of the filled cells that either convention can read."""

@@ -1,32 +1,29 @@
 """The named columns of a table, in memory, and the numbers and dates in them."""
 
 import hashlib
-import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from cotrain._data.types import Array, Floats, Integers
-from cotrain.tables._cells import Cells, text_of
+from cotrain.tables._cells import Cells
 from cotrain.tables._dates import read_dates
 from cotrain.tables._encodings import Kind
 from cotrain.tables._errors import TableError, quoted
-from cotrain.tables._formats.base import ColumnSource, Table
-from cotrain.tables._formats.frame import FrameSource
+from cotrain.tables._frames import frame_table
 from cotrain.tables._kinds import is_id, kind_of, sample_of
+from cotrain.tables._labels import read_labels
 from cotrain.tables._names import find_name, name_key
 from cotrain.tables._numbers import Readings, read_numbers
+from cotrain.tables._table import Table
 from cotrain.tables._vectors import floats_within, read_vectors
 
-_SourceT = TypeVar("_SourceT", bound=ColumnSource)
+_SourceT = TypeVar("_SourceT", bound=Table)
 
 _OPTIONS = {"number": "--decimal . or --decimal ,", "date": "--date-order dmy or --date-order mdy"}
-_ZEROS_AFTER_POINT = re.compile(r"\.0*$|(?<=\.\d)(\d*?)0+$")
 
 
 class Contents(Generic[_SourceT]):
@@ -58,18 +55,17 @@ class Contents(Generic[_SourceT]):
         self.table = table
         self.in_views = _all_but(table, others) if in_views is None else list(in_views)
         self.positions = _find_columns(table, [*self.in_views, *others])
-        columns = table.columns(list(self.positions.values()))
-        self.cells = dict(zip(self.positions, columns.cells, strict=True))
+        self.cells = {name: table.cells(position) for name, position in self.positions.items()}
         self.ids: list[str] = []
         self._readings: dict[tuple[str, str], Readings] = {}
         if in_views is None:
             self._leave_out_ids(set(map(name_key, no_ids)))
-        is_filled = np.full(len(columns.is_data), table.keeps_empty_rows)
+        is_filled = np.full(len(table), table.keeps_empty_rows)
         for name in self.in_views:
             is_filled |= self.cells[name].is_filled()
         self.n_table_rows = len(is_filled)
-        self.places = np.flatnonzero(is_filled & columns.is_data)
-        self.row_numbers = columns.row_numbers[self.places]
+        self.places = np.flatnonzero(is_filled & table.is_data)
+        self.row_numbers = table.row_numbers[self.places]
         if len(self.places) < self.n_table_rows:
             self.cells = {name: cells.take(self.places) for name, cells in self.cells.items()}
 
@@ -106,29 +102,15 @@ class Contents(Generic[_SourceT]):
         return f"{place} has {quoted(self.cells[name][row])} in column {quoted(name)}"
 
     def kind(self, name: str) -> Kind:
-        """Return what a column holds, as its cells show, unless its type says categories."""
+        """Return what a column holds, as its cells show, unless a frame says categories."""
         kind = kind_of(sample_of(self.cells[name]))
-        is_declared = self.positions[name] in self.table.categorical
+        stored_as = self.table.data.field(self.positions[name]).type
+        is_declared = pa.types.is_dictionary(stored_as) and not self.table.format
         return "category" if is_declared and kind != "text" else kind
 
-    def labels(self, name: str) -> Cells:
-        """Return a column of labels, each as its name, and empty where there is none.
-
-        Annotation tools export a list of labels for each row, and databases write 1 as 1.000.
-        """
-        cells = self.cells[name]
-        texts, codes = cells.distinct()
-        _, first_rows = np.unique(codes, return_index=True)
-        labels = []
-        for text, row in zip(texts, first_rows, strict=True):
-            listed = _listed(text.strip())
-            if len(listed) > 1:
-                raise TableError(
-                    f"{self.cite(name, row)}, which is {len(listed)} labels; a row takes one"
-                )
-            is_number = cells.is_number[row] and "e" not in text
-            labels.append(_ZEROS_AFTER_POINT.sub(r"\1", text) if is_number else "".join(listed))
-        return Cells.of(labels).take(codes)
+    def labels(self, name: str, classes: Sequence[str] = ()) -> Cells:
+        """Return a column of labels, each as its name, and empty where there is none."""
+        return read_labels(self.cells[name], classes, partial(self.cite, name), self.table.note)
 
     def values(self, name: str, kind: Literal["number", "date"]) -> Floats:
         """Return a column as numbers, or dates as days, with NaN where there is none."""
@@ -141,17 +123,22 @@ class Contents(Generic[_SourceT]):
 
         Where the column leaves that open, it is the `usual` one: that of the model's own table.
         """
-        options = self.table.options
-        if (readings := self._readings.get((name, kind))) is None:
-            read = read_numbers if kind == "number" else read_dates
-            readings = self._readings[name, kind] = read(self.cells[name])
+        options, readings = self.table.options, self.readings(name, kind)
+        evidence = self.table.evidence.get((name, kind)) or readings.evidence()
         stated = options.decimal if kind == "number" else options.date_order
-        convention = stated or readings.evident()
+        convention = stated or evidence.convention()
         if not convention and len(conflicts := readings.conflicts()):
             convention = self._from_context(name, kind, conflicts, usual)
         used = convention or next(iter(readings.values))
-        self._report_misfits(name, readings.misfits(used), kind)
+        self._report_misfits(name, readings.misfits(used), kind, evidence.n_misfits[used])
         return readings.values[used], convention
+
+    def readings(self, name: str, kind: str) -> Readings:
+        """Return a column of numbers or dates as each convention would read it."""
+        if (name, kind) not in self._readings:
+            read = read_numbers if kind == "number" else read_dates
+            self._readings[name, kind] = read(self.cells[name])
+        return self._readings[name, kind]
 
     def cells_by_value(
         self, kinds: Mapping[str, Kind], conventions: Mapping[str, str]
@@ -174,7 +161,9 @@ class Contents(Generic[_SourceT]):
     def decimal_mark(self) -> str | None:
         """The mark that was stated, or that all the numbers in the views bear out, if any."""
         samples = (read_numbers(sample_of(self.cells[name])) for name in self.in_views)
-        marks = {sample.evident() for sample in samples if sample.share_read() > 0.5} - {None}
+        shown = [each for (_, kind), each in self.table.evidence.items() if kind == "number"]
+        shown = shown or [sample.evidence() for sample in samples if sample.share_read() > 0.5]
+        marks = {evidence.convention() for evidence in shown} - {None}
         return self.table.options.decimal or (marks.pop() if len(marks) == 1 else None)
 
     def _from_context(self, name: str, kind: str, conflicts: Integers, usual: str | None) -> str:
@@ -183,54 +172,52 @@ class Contents(Generic[_SourceT]):
         if usual:
             return usual
         # Programs write 1.234 all the time, and mean a thousand by it only among semicolons.
-        has_comma = any("," in text for text in self.cells[name].take(conflicts))
+        doubtful = self.cells[name].take(conflicts)
+        has_comma = any("," in text for text in doubtful)
         if kind == "number" and not (has_comma or self.table.may_use_decimal_commas):
             return "."
+        if kind == "date" and all("." in text.strip()[:3] for text in doubtful):
+            cure = self.table.cure("pass --date-order mdy")
+            self.table.note(
+                f"the dates in column {quoted(name)} are read with the day first, as is usual "
+                f"with dots; if the month is first, {cure}"
+            )
+            return "dmy"
         raise TableError(
             f"{self.cite(name, conflicts[0])}, which can be read in two ways; "
             + self.table.cure(f"say which with {_OPTIONS[kind]}")
         )
 
-    def _report_misfits(self, name: str, rows: Integers, kind: str) -> None:
+    def _report_misfits(self, name: str, rows: Integers, kind: str, n_in_file: int = 0) -> None:
         if not len(rows):
             return
-        more = f" (and {len(rows) - 1:,} more such cells)" if len(rows) > 1 else ""
+        n_more = max(n_in_file, len(rows)) - 1
+        more = f" (and {n_more:,} more such cells)" if n_more else ""
         problem = f"{self.cite(name, rows[0])}, which is not a {kind} like the others{more}"
         if not self.table.options.ignore_bad_cells:
             cure = "mend it, or pass --ignore-bad-cells to read it as empty"
             if name in self.in_views:  # The kind of any other column is not the user's to choose.
                 cure += ", or label with another --kind for the column"
             raise TableError(f"{problem}; {self.table.cure(cure)}")
-        self.table.note(f"{problem}; it is read as empty")
+        self.table.note(f"{problem}; it is read as empty", topic=("misfits", name))
 
 
 class Sheet(Contents[Table]):
     """The contents of a table on disk."""
 
 
-def frame_contents(
-    frame: Any, columns: Sequence[str] | None, no_ids: Iterable[str] = ()
-) -> Contents[FrameSource]:
+def frame_contents(frame: Any, columns: Sequence[str] | None, no_ids: Iterable[str] = ()) -> Sheet:
     """Return the `columns`, or all but ids, of a pandas, Polars or Arrow frame."""
-    return Contents(FrameSource(frame), columns, no_ids=no_ids)
+    return Sheet(frame_table(frame, columns), columns, no_ids=no_ids)
 
 
-def _listed(text: str) -> list[str]:
-    """Return the items of a list as JSON or Python prints it, or else the text alone."""
-    if text.startswith("[") and text.endswith("]"):
-        for spelling in (text, text.replace("'", '"')):
-            with suppress(ValueError, RecursionError):
-                return [text_of(item) for item in json.loads(spelling)]
-    return [text]
-
-
-def _all_but(table: ColumnSource, others: Sequence[str]) -> list[str]:
+def _all_but(table: Table, others: Sequence[str]) -> list[str]:
     taken = set(_find_columns(table, others).values())
     named = enumerate(table.names)
     return [name for position, name in named if name_key(name) and position not in taken]
 
 
-def _find_columns(table: ColumnSource, names: Iterable[str]) -> dict[str, int]:
+def _find_columns(table: Table, names: Iterable[str]) -> dict[str, int]:
     positions: dict[str, int] = {}
     keys = [name_key(name) for name in table.names]
     for name in names:

@@ -1,18 +1,19 @@
-"""Reading and writing the text of the formats that are text."""
+"""Reading the text of the formats that are text."""
 
-import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 from cotrain.tables._errors import TableError, quoted
 
 
 @contextmanager
-def reading_text(path: Path, encoding: str, title: str | None = None) -> Iterator[TextIO]:
-    """Open a text file with its line ends as they are. Messages call it by its `title`.
+def reading_text(
+    path: Path, encoding: str, title: str | None = None, flag: str = "--encoding cp1252"
+) -> Iterator[TextIO]:
+    """Open a text file with its line ends as they are. Messages name its `title` and its `flag`.
 
     A file that declares its encoding, as Excel's do with a byte-order mark, overrules `encoding`.
     """
@@ -30,16 +31,6 @@ def reading_text(path: Path, encoding: str, title: str | None = None) -> Iterato
             yield file
         except UnicodeError:
             raise TableError(
-                f"{title or path} is not {encoding} text; name its encoding with "
-                "--encoding (Excel in Western Europe and the Americas saves cp1252)"
+                f"{title or path} is not {encoding} text; name its encoding, as in {flag} "
+                "(which Excel saves in Western Europe and the Americas)"
             ) from None
-
-
-@contextmanager
-def writing_text(file: BinaryIO, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """Write text to `file`, and leave it open."""
-    text = io.TextIOWrapper(file, encoding=encoding, newline="")
-    try:
-        yield text
-    finally:
-        text.detach()

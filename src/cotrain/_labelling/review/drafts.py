@@ -93,7 +93,7 @@ class ColumnDrafts(DraftedTable):
             self.sheet = Sheet(table, [*self.shown, draft], others)
         self._draft = next(name for name in self.sheet.in_views if name not in self.shown)
         self._confidence = confidence
-        if not self.sheet.labels(self._draft).is_filled().any():
+        if not self.sheet.labels(self._draft, classes).is_filled().any():
             raise TableError(
                 f"column {quoted(draft)} is empty; to label a table from nothing, use cotrain label"
             )
@@ -101,7 +101,7 @@ class ColumnDrafts(DraftedTable):
         self.classes = Classes(classes or self._find_classes(sources))
 
     def review(self, terms: ReviewTerms, *, copies_agree: bool) -> Review:
-        texts, codes = self.sheet.labels(self._draft).distinct()
+        texts, codes = self.sheet.labels(self._draft, self.classes.names).distinct()
         draft = np.array([self.classes.get(text) for text in texts], dtype=object)[codes]
         if len(blank := np.flatnonzero(np.equal(draft, np.array(None)))):
             self.sheet.table.note(

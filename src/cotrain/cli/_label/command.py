@@ -72,7 +72,7 @@ def label(
     kind: Annotated[
         list[str] | None, option("COLUMN=KIND", "Read as text, number, date, category or vector.")
     ] = None,
-    encoding: shared.Encoding = shared.DEFAULT_ENCODING,
+    encoding: shared.Encoding = None,
     sheet: shared.SheetName = None,
     decimal: shared.Decimal = None,
     date_order: shared.DateOrder = None,
@@ -100,7 +100,15 @@ def label(
         return
     request = Request(
         table,
-        ReadOptions(encoding, sheet, decimal, date_order, ignore_bad_cells, not no_header),
+        ReadOptions.from_flags(
+            table,
+            encoding,
+            sheet,
+            decimal=decimal,
+            date_order=date_order,
+            ignore_bad_cells=ignore_bad_cells,
+            header=not no_header,
+        ),
         _groups(columns, view1, view2),
         dict(map(_kind, kind or [])),
         "" if encoder == "none" else encoder,

@@ -41,7 +41,6 @@ def run(request: Request, model: Path, plan: Plan) -> Report:
     is_at_prompt = not (plan.imports or plan.questions)
     if is_at_prompt and str(request.table) == "-":
         raise TableError("your answers come from standard input, so the table must be a file")
-    encoding = request.options.encoding
     if is_first := not answers.exists():
         outputs.check_model_target(model, origin=None)
     else:
@@ -56,7 +55,7 @@ def run(request: Request, model: Path, plan: Plan) -> Report:
             sitting = stack.enter_context(opening)
         job, origin = sitting.job, outputs.origin_of(sitting.journal)
         if plan.imports:
-            report.add_import(import_answers(plan.imports, sitting, encoding))
+            report.add_import(import_answers(plan.imports, sitting, request.options))
         tell_notes(job)
         if is_first:
             suggest_encoder(job)

@@ -49,7 +49,7 @@ def review(
     encoder: Annotated[
         str | None, option("NAME", "Where the model's encoder is now, if it has moved.")
     ] = None,
-    encoding: shared.Encoding = shared.DEFAULT_ENCODING,
+    encoding: shared.Encoding = None,
     sheet: shared.SheetName = None,
     decimal: shared.Decimal = None,
     date_order: shared.DateOrder = None,
@@ -90,7 +90,15 @@ def review(
     outputs.check_target(out, "--out", [table, *filter(None, [model])])
     outputs.check_table_target(out, "--out", ADDED_COLUMNS)
 
-    options = ReadOptions(encoding, sheet, decimal, date_order, ignore_bad_cells, not no_header)
+    options = ReadOptions.from_flags(
+        table,
+        encoding,
+        sheet,
+        decimal=decimal,
+        date_order=date_order,
+        ignore_bad_cells=ignore_bad_cells,
+        header=not no_header,
+    )
     drafts: ColumnDrafts | ModelDrafts
     with shared.working(f"Reading {table}"):
         if model is not None:

@@ -1,23 +1,45 @@
-"""CSV and TSV."""
+"""Text with a comma, semicolon, tab or bar between the cells.
+
+Arrow parses each block of lines in which every line is one whole row. It cannot number lines, pad a
+short row or refuse a stray quotation mark, so any other block goes to Python's `csv`.
+"""
 
 import codecs
 import csv
+import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import BinaryIO, ClassVar
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO, NamedTuple, TextIO
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cotrain._data.text import guarded
 from cotrain.tables import _limits as limits
-from cotrain.tables._cells import Cell, is_empty, text_of
+from cotrain.tables._cells import Cells, is_empty, python_cells, text_of, texts_array
 from cotrain.tables._errors import TableError
-from cotrain.tables._formats.base import Row, Table, without_trailing_empties
-from cotrain.tables._formats.formulas import acts_as_formula, may_hold_formula, opens_as_formula
-from cotrain.tables._formats.header import HEADER_SEARCH_ROWS, Header, find_header, numbered_names
-from cotrain.tables._text import writing_text
+from cotrain.tables._formats.header import (
+    HEADER_SEARCH_ROWS,
+    Header,
+    find_header,
+    numbered_names,
+    point_out_doubts,
+)
+from cotrain.tables._table import Table
+from cotrain.tables._text import reading_text
 
 _SEPARATORS = ",;\t|"
+_CHARACTERS_AT_ONCE = 2**21
 # In a narrow table, a cell of two or three lines may have a row's separators by chance.
 _MANY_CELLS = 6
+_MAY_BE_FORMULA = r'^[\s\pZ\x0b\x1c-\x1f\x85"]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]'
 
 
 @dataclass(frozen=True)
@@ -26,200 +48,95 @@ class _Style:
     has_quoting: bool = True
     space_after_separator: bool = False
     line_end: str = "\r\n"
-    output_encoding: str = "utf-8"
-
-
-class CsvTable(Table):
-    """Text with a comma, semicolon, tab or bar between the cells."""
-
-    row_word = "line"
-    usual_separator: ClassVar[str] = ","
-
-    def _open(self, wanted: set[str]) -> None:
-        self.file.check_length()
-        csv.field_size_limit(limits.BYTES.most)
-        self._has_noted_quote = False
-        readings = []
-        for separator in dict.fromkeys(self.usual_separator + _SEPARATORS):
-            head = self._head(_Style(separator, space_after_separator=True))
-            if header := find_header(head, wanted if self.options.header else set()):
-                readings.append((_merit(header, head), header, separator))
-        if not readings:
-            raise TableError(f"{self.title} is empty; expected a header and rows below it")
-        _, header, separator = max(readings, key=lambda reading: reading[0])
-        self._style = self._style_of(header, separator)
-        head = self._head(self._style)
-        if self.options.header:
-            self._n_rows_above_data, self.names = header.position + 1, list(head[header.position])
-        else:
-            self._n_rows_above_data, self.names = 0, numbered_names(max(map(len, head)))
-        if any("\0" in name for name in self.names):
-            raise TableError(
-                f"the header of {self.title} holds null characters; "
-                "name its encoding with --encoding, such as utf-16-le"
-            )
-        self._point_out_doubts(header)
-        self.may_use_decimal_commas = separator == ";"
-
-    def _style_of(self, header: Header, separator: str) -> _Style:
-        with self._text() as file:
-            first_line = file.readline()
-            # Output is always UTF-8, which Excel takes for the local code page unless it is marked.
-            needs_mark = codecs.lookup(file.encoding).name != "utf-8"
-        style = _Style(
-            separator,
-            space_after_separator=_is_padded(self._head(_Style(separator))[header.position :]),
-            line_end="\r\n" if first_line.endswith("\r\n") else "\n",
-            output_encoding="utf-8-sig" if needs_mark else "utf-8",
-        )
-        if separator == "\t" and not self._has_valid_quoting(style):
-            self.notes.clear()  # They were about the quotation marks.
-            return replace(style, has_quoting=False)
-        return style
-
-    def _has_valid_quoting(self, style: _Style) -> bool:
-        # TSV comes in two kinds: spreadsheets quote cells, while in the kind that databases and
-        # scripts write, a quotation mark is a character like any other.
-        try:
-            records = self._records(style, strict=True)
-            return not any(len(cells) > 1 and _rows_within(cells, "\t") for _, cells in records)
-        except _BrokenQuoting:
-            return False
-
-    def _head(self, style: _Style) -> list[Sequence[str]]:
-        # Read as whole lines only, or a wrong separator could open a quote that takes in the file.
-        with self._text() as file:
-            lines = list(islice(file, 4 * HEADER_SEARCH_ROWS))
-        head = islice(self._parse(lines, style, strict=False), HEADER_SEARCH_ROWS)
-        return [row.cells for row in head]
-
-    def _records(self, style: _Style, *, strict: bool) -> Iterator[Row]:
-        with self._text() as file:
-            yield from self._parse(file, style, strict=strict)
-
-    def _parse(self, lines: Iterable[str], style: _Style, *, strict: bool) -> Iterator[Row]:
-        reader = csv.reader(
-            lines,
-            delimiter=style.separator,
-            quoting=csv.QUOTE_MINIMAL if style.has_quoting else csv.QUOTE_NONE,
-            skipinitialspace=style.space_after_separator,
-            strict=strict,
-        )
-        line = 1
-        try:
-            for cells in reader:
-                limits.ROWS.check(line, self.title)
-                if strict and (reader.line_num - line) * len(cells) >= _MANY_CELLS:
-                    self._note_rows_within(line, cells, style.separator)
-                yield Row(line, cells)
-                line = reader.line_num + 1
-        except csv.Error:
-            raise _BrokenQuoting(
-                f"{self.place(line)} has a quotation mark that does not close at the end of its "
-                'cell; close it, and write one within a cell as ""'
-            ) from None
-
-    def _note_rows_within(self, line: int, cells: Sequence[str], separator: str) -> None:
-        if not self._has_noted_quote and _rows_within(cells, separator):
-            self._has_noted_quote = True
-            self.note(
-                f"{self.place(line)} opens a quoted cell that takes in the lines below, though "
-                'they look like rows; if they are, write a quotation mark within a cell as ""'
-            )
-
-    def rows(self) -> Iterator[Row]:
-        """Yield the rows. A blank line is one only in a table of a single column."""
-        return without_trailing_empties(self._rows_of_full_width())
-
-    def _rows_of_full_width(self) -> Iterator[Row]:
-        width = len(self.names)
-        has_noted_short_row = False
-        records = self._records(self._style, strict=True)
-        for row in islice(records, self._n_rows_above_data, None):
-            line, cells = row
-            if len(cells) == width:
-                yield row
-            elif not all(map(is_empty, cells[width:])):
-                raise TableError(
-                    f"{self.place(line)} has {len(cells)} cells but the header has {width}; "
-                    f"put quotation marks around a cell that holds {self._style.separator!r}"
-                )
-            elif len(cells) > width:
-                yield Row(line, cells[:width])
-            elif width == 1:
-                yield Row(line, [""])
-            elif not all(map(is_empty, cells)):
-                if not has_noted_short_row:
-                    has_noted_short_row = True
-                    self.note(
-                        f"{self.place(line)} has only {len(cells)} of the header's {width} cells; "
-                        "there and in any other short row, the rest are read as empty"
-                    )
-                yield Row(line, [*cells, *[""] * (width - len(cells))])
-
-    @classmethod
-    def write(cls, file: BinaryIO, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-        """Write a new table, in which no text opens as a formula."""
-        _write(file, _Style(cls.usual_separator), map(_as_text, chain([names], rows)))
-
-    def extend(
-        self, file: BinaryIO, names: Sequence[str], additions: Iterable[Sequence[Cell]]
-    ) -> None:
-        """Write this table again, with its own separator and line ends."""
-        old_rows = chain([self.names], (row.cells for row in self.rows()))
-        rows = (
-            [*(map(self._disarmed, old) if may_hold_formula(old) else old), *_as_text(new)]
-            for old, new in zip(old_rows, chain([names], additions), strict=True)
-        )
-        _write(file, self._style, rows)
-
-    def _disarmed(self, text: str) -> str:
-        # A spreadsheet takes off quotation marks that this table's own style leaves on.
-        if not acts_as_formula(text if self._style.has_quoting else text.lstrip('"')):
-            return text
-        self.note("cells that a spreadsheet would run as formulas are written with a ' in front")
-        return "'" + text
-
-
-class TsvTable(CsvTable):
-    """The same, with tabs as the first choice."""
-
-    usual_separator = "\t"
-
-
-class TxtTable(TsvTable):
-    """As spreadsheets save text. It may have any separator, so its copy is not a TSV file."""
+    is_marked: bool = False
 
 
 class _BrokenQuoting(TableError):
     """A quoted cell that does not end where it should."""
 
 
-class _Echo:
-    """A file that makes `csv.writer` return each line."""
+class _Record(NamedTuple):
+    line: int
+    last_line: int
+    cells: list[str]
 
-    def write(self, line: str) -> str:
-        return line
+
+def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
+    """Yield the rows as text. A blank line is a row only in a table of a single column."""
+    csv.field_size_limit(limits.BYTES.most)
+    blank.row_word = "line"
+    blank.style, header, head = _find_style(path, blank, wanted)
+    blank.may_use_decimal_commas = blank.style.separator == ";"
+    _, n_lines, names = head[header.position]
+    if not blank.options.header:
+        n_lines, names = 0, numbered_names(max(len(record.cells) for record in head))
+    if any("\0" in name for name in names):
+        raise TableError(
+            f"the header of {blank.title} holds null characters; "
+            f"name its encoding, as in {blank.flag('--encoding', 'utf-16-le')}"
+        )
+    limits.COLUMNS.check(len(names), blank.title)
+    point_out_doubts(blank, header, names)
+    with _text(path, blank) as file:
+        list(_records(islice(file, n_lines), blank, blank.style))
+        yield _of_full_width([], names, blank)
+        while lines := file.readlines(_CHARACTERS_AT_ONCE):
+            if (data := _whole_rows(lines, names, blank.style)) is not None:
+                yield blank.holding(data, np.arange(len(lines)) + n_lines + 1)
+                n_lines += len(lines)
+                continue
+            records = []
+            for record in _records(chain(lines, file), blank, blank.style, n_lines):
+                records.append(record)
+                if record.last_line >= n_lines + len(lines):
+                    break
+            n_lines = record.last_line
+            yield _of_full_width(records, names, blank)
 
 
-def _merit(header: Header, head: Sequence[Sequence[str]]) -> tuple[float, ...]:
+def _text(path: Path, table: Table) -> AbstractContextManager[TextIO]:
+    flag = table.flag("--encoding", "cp1252")
+    return reading_text(path, table.options.encoding, table.title, flag)
+
+
+def _find_style(path: Path, table: Table, wanted: set[str]) -> tuple[_Style, Header, list[_Record]]:
+    """Return the style under which the first lines look most like a table, and their records."""
+    with _text(path, table) as file:
+        # Whole lines only, or a wrong separator could open a quote that takes in the file.
+        lines = list(islice(file, 4 * HEADER_SEARCH_ROWS))
+        is_marked = codecs.lookup(file.encoding).name != "utf-8"
+
+    def head(style: _Style) -> list[_Record]:
+        return list(islice(_records(lines, table, style, strict=False), HEADER_SEARCH_ROWS))
+
+    readings = []
+    for separator in dict.fromkeys(_usual_separator(table.format) + _SEPARATORS):
+        rows = [record.cells for record in head(_Style(separator, space_after_separator=True))]
+        if header := find_header(rows, wanted):
+            readings.append((_merit(header, rows), header, separator))
+    if not readings:
+        raise TableError(f"{table.title} is empty; expected a header and rows below it")
+    _, header, separator = max(readings, key=lambda reading: reading[0])
+    is_padded = _is_padded([record.cells for record in head(_Style(separator))[header.position :]])
+    line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    style = _Style(separator, True, is_padded, line_end, is_marked)
+    if separator == "\t" and not _has_valid_quoting(path, table, style):
+        style = replace(style, has_quoting=False)
+    return style, header, head(style)
+
+
+def _usual_separator(format: str) -> str:
+    return "," if format == "csv" else "\t"
+
+
+def _merit(header: Header, rows: Sequence[Sequence[str]]) -> tuple[float, ...]:
     """Rank a separator: by the names that it finds, and then by how evenly it parts the rows."""
-    widths = [len(cells) for cells in head[header.position :] if cells]
+    widths = [len(cells) for cells in rows[header.position :] if cells]
     evenness = widths.count(widths[0]) / len(widths)
     if header.n_matches:
         return header.n_matches, header.n_filled, evenness
     is_table = widths[0] > 1 and evenness >= 0.9
     return 0, is_table, -header.position, widths[0], evenness
-
-
-def _rows_within(cells: Sequence[str], separator: str) -> bool:
-    """Return whether a record takes several lines, of which each has the separators of a row."""
-    record = separator.join(cells)
-    if "\n" not in record and "\r" not in record:
-        return False
-    lines = list(filter(None, record.replace("\r", "\n").split("\n")))
-    n_like_rows = sum(1 for line in lines if line.count(separator) == len(cells) - 1)
-    return len(lines) > 1 and n_like_rows >= 0.9 * len(lines)
 
 
 def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
@@ -229,17 +146,170 @@ def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
     return has_padded_quote or {cell[0] for cell in second_cells} == {" "}
 
 
-def _as_text(cells: Sequence[Cell]) -> list[str]:
-    texts = map(text_of, cells)
-    return ["'" + text if opens_as_formula(text) else text for text in texts]
+def _has_valid_quoting(path: Path, table: Table, style: _Style) -> bool:
+    # TSV comes in two kinds: spreadsheets quote cells, while in the kind that databases and
+    # scripts write, a quotation mark is a character like any other.
+    with _text(path, table) as file:
+        try:
+            records = _records(file, table, style)
+            return not any(len(each.cells) > 1 and _rows_within(each, "\t") for each in records)
+        except _BrokenQuoting:
+            return False
 
 
-def _write(file: BinaryIO, style: _Style, rows: Iterable[Sequence[str]]) -> None:
-    with writing_text(file, style.output_encoding) as text:
-        if style.has_quoting:
-            # The writer quotes a lone carriage return only if its own line end has one.
-            writer = csv.writer(_Echo(), delimiter=style.separator, lineterminator="\r\n")
-            lines = (writer.writerow(row).removesuffix("\r\n") for row in rows)
-        else:
-            lines = (style.separator.join(row) for row in rows)
-        text.writelines(line + style.line_end for line in lines)
+def _whole_rows(lines: list[str], names: list[str], style: _Style) -> pa.Table | None:
+    """Return a row for each line, or None if they are not all whole rows."""
+    text, edge = "".join(["\n", *lines]), f"[^{style.separator}\r\n]"
+    well_quoted = rf'(?:[^"\0]++|(?<={edge})"|"(?:[^"\0]++|"")*+"(?!{edge}))*+'
+    if style.space_after_separator or not re.fullmatch(well_quoted, text):
+        return None
+    numbers, content = numbered_names(len(names)), text.encode()
+    try:
+        data = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                column_names=numbers, block_size=len(content), use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=style.separator, quote_char=style.has_quoting and '"'
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return data.rename_columns(names) if len(data) == len(lines) else None
+
+
+def _records(
+    lines: Iterable[str], table: Table, style: _Style, n_above: int = 0, *, strict: bool = True
+) -> Iterator[_Record]:
+    reader = csv.reader(
+        lines,
+        delimiter=style.separator,
+        quoting=csv.QUOTE_MINIMAL if style.has_quoting else csv.QUOTE_NONE,
+        skipinitialspace=style.space_after_separator,
+        strict=strict,
+    )
+    line = n_above + 1
+    try:
+        for cells in reader:
+            yield _Record(line, n_above + reader.line_num, cells)
+            line = n_above + reader.line_num + 1
+    except csv.Error:
+        raise _BrokenQuoting(
+            f"{table.place(line)} has a quotation mark that does not close at the end of its "
+            'cell; close it, and write one within a cell as ""'
+        ) from None
+
+
+def _of_full_width(records: Iterable[_Record], names: list[str], blank: Table) -> Table:
+    width, separator, rows = len(names), blank.style.separator, {}
+    for record in records:
+        line, last_line, cells = record
+        if (last_line - line) * len(cells) >= _MANY_CELLS and _rows_within(record, separator):
+            blank.note(
+                f"{blank.place(line)} opens a quoted cell that takes in the lines below, though "
+                'they look like rows; if they are, write a quotation mark within a cell as ""',
+                topic="stray quote",
+            )
+        if not all(map(is_empty, cells[width:])):
+            raise TableError(
+                f"{blank.place(line)} has {len(cells)} cells but the header has {width}; "
+                f"put quotation marks around a cell that holds {separator!r}"
+            )
+        if len(cells) < width > 1:
+            if all(map(is_empty, cells)):
+                continue
+            blank.note(
+                f"{blank.place(line)} has only {len(cells)} of the header's {width} cells; "
+                "there and in any other short row, the rest are read as empty",
+                topic="short row",
+            )
+        rows[line] = cells + [""] * (width - len(cells))
+        limits.CELLS.check(len(rows) * width, blank.title)
+    columns = [texts_array([cells[at] for cells in rows.values()]) for at in range(width)]
+    return blank.holding(pa.Table.from_arrays(columns, names), list(rows))
+
+
+def _rows_within(record: _Record, separator: str) -> bool:
+    """Return whether a record takes several lines, of which each has the separators of a row."""
+    if record.line == record.last_line:
+        return False
+    lines = list(filter(None, re.split("[\r\n]", separator.join(record.cells))))
+    n_like_rows = sum(line.count(separator) == len(record.cells) - 1 for line in lines)
+    return len(lines) > 1 and n_like_rows >= 0.9 * len(lines)
+
+
+def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
+    """Write UTF-8 in which no text opens as a formula. A copy keeps the style of its original."""
+    first = next(chunks)
+    is_copy = first.format == format
+    style = first.style if is_copy else _Style(_usual_separator(format))
+    names = first.data.column_names
+    n_copied = is_copy * (len(names) - first.n_added)
+    header = pa.Table.from_arrays([texts_array([name]) for name in names], names)
+    has_accents = np.zeros(len(names), dtype=bool)
+    n_guarded = 0
+    with TemporaryFile() as body:
+        for data in chain([header, first.data], (chunk.data for chunk in chunks)):
+            for batch in data.to_batches(max(1, _CHARACTERS_AT_ONCE // 16 // len(names))):
+                columns = []
+                for position, column in enumerate(batch.columns):
+                    texts, n_more = _guarded(_as_text(column), style, position < n_copied)
+                    has_accents[position] |= pc.all(pc.string_is_ascii(texts)).as_py() is False
+                    columns.append(texts)
+                    n_guarded += n_more
+                body.write(_lines(columns, style))
+        # Without a mark, Excel takes UTF-8 for the local code page; with one, many programs
+        # misread the first name. So ASCII gets none, nor does a copy of unmarked UTF-8.
+        is_awaited = not all(text.isascii() for texts in first.choices.values() for text in texts)
+        if (
+            style.is_marked
+            or is_awaited
+            or (has_accents.any() and not has_accents[:n_copied].any())
+        ):
+            file.write(codecs.BOM_UTF8)
+        body.seek(0)
+        shutil.copyfileobj(body, file)
+    if n_guarded:
+        first.note(
+            f"a ' was put in front of {n_guarded:,} {'cell' if n_guarded == 1 else 'cells'} that a "
+            "spreadsheet would take for formulas; xlsx, Parquet and JSON need none"
+        )
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_floating(column.type):  # Arrow would write 12345678901.0 with an exponent.
+        return texts_array(list(map(text_of, python_cells(column))))
+    return Cells.of_arrow(column).text
+
+
+def _guarded(texts: pa.Array, style: _Style, is_copied: bool) -> tuple[pa.Array, int]:
+    def guard(text: str) -> str:
+        # A spreadsheet takes off quotation marks that this table's own style leaves on.
+        seen = text if style.has_quoting else text.lstrip('"')
+        return text if guarded(seen, is_copied=is_copied) == seen else "'" + text
+
+    may_be = pc.match_substring_regex(texts, _MAY_BE_FORMULA)
+    may_be = pc.and_not(may_be, pc.match_substring_regex(texts, r"^[-+][\d.,]+$"))
+    old = texts.filter(may_be).to_pylist()
+    new = list(map(guard, old))
+    if new == old:
+        return texts, 0
+    return pc.replace_with_mask(texts, may_be, texts_array(new)), sum(map(str.__ne__, old, new))
+
+
+def _lines(columns: Sequence[pa.Array], style: _Style) -> pa.Buffer:
+    """Join the cells. Arrow's own writer would put quotation marks around every text."""
+    nothing, quote, separator, end = texts_array(["", '"', style.separator, style.line_end])
+    special = f'["\r\n{style.separator}]' + "|^$" * (len(columns) == 1)
+    cells = []
+    for texts in columns:
+        if style.has_quoting and (needs := pc.match_substring_regex(texts, special)).true_count:
+            inner = pc.replace_substring(texts, '"', '""')
+            texts = pc.if_else(
+                needs, pc.binary_join_element_wise(quote, inner, quote, nothing), texts
+            )
+        cells.append(texts)
+    rows = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), nothing, end)
+    return rows.buffers()[2][: pc.sum(pc.binary_length(rows), min_count=0).as_py()]

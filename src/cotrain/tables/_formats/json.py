@@ -1,139 +1,208 @@
-"""JSON: an object on each line, or one array of objects."""
+"""JSON: an object on each line, one array of objects, or another shape that pandas writes.
+
+Arrow's reader is of no use here, since it refuses a key whose values are of several types.
+"""
 
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
 
 from cotrain.tables import _limits as limits
-from cotrain.tables._cells import Cell, text_of
+from cotrain.tables._cells import Cell, mixed_table, text_of, texts_array
 from cotrain.tables._errors import TableError
-from cotrain.tables._formats.base import Row, Table
-from cotrain.tables._names import distinct_names, name_key
-from cotrain.tables._text import writing_text
+from cotrain.tables._formats.header import numbered_names
+from cotrain.tables._names import distinct_names, name_key, unused_name
+from cotrain.tables._table import Table
+from cotrain.tables._text import reading_text
 
+_CHARACTERS_AT_ONCE = 2**21
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_EXPECTED = 'an object for each row, such as {"title": ...}, one a line or all in an array'
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=text_of)
+
+#: A row's number, its text as the file has it, and its cells.
+_Record = tuple[int, str, dict[str, Cell]]
 
 
-class JsonLinesTable(Table):
-    """Objects whose keys are the columns. A key that a line lacks is an empty cell."""
+def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
+    """Yield the rows. The keys are the columns, and a key that a row lacks is an empty cell."""
+    flag = blank.flag("--encoding", "cp1252")
+    with reading_text(path, blank.options.encoding, blank.title, flag) as file:
+        records: Callable[[], Iterable[_Record]] = partial(_lines, file, blank)
+        if (rows := _rows_of_document(path, file, blank, wanted)) is None:
+            blank.row_word = "line"
+        else:
+            blank.row_word, records = "item", partial(_items, rows, blank)
+        names, positions = _find_columns(records(), blank)
+        yield blank.holding(mixed_table(names, []), [], texts_array([]))
+        for some in _in_chunks(records(), len(names)):
+            numbers, texts, objects = zip(*some, strict=True)
+            cells = [[None] * len(names) for _ in some]
+            for row, record in zip(cells, objects, strict=True):
+                for name, cell in record.items():
+                    row[positions[name]] = cell
+            yield blank.holding(mixed_table(names, cells), numbers, texts_array(texts))
 
-    row_word = "line"
-    _expected = 'one whole object a line, such as {"title": ...}'
 
-    def _open(self, wanted: set[str]) -> None:
-        self.file.check_length()
-        self._positions: dict[str, int] = {}
-        position_by_key: dict[str, int] = {}
-        for n_rows, (_, record) in enumerate(self._records(), start=1):
-            for name in [name for name in record if name not in self._positions]:
-                # "Title" here and "title" there are one column, unless a line has both.
-                position = position_by_key.setdefault(name_key(name), len(self.names))
-                if position == len(self.names) or self.names[position] in record:
-                    position = len(self.names)
-                    self.names.append(name)
-                    limits.COLUMNS.check(len(self.names), self.title)
-                self._positions[name] = position
-            self.check_size(n_rows)
-        if not self.names:
-            raise TableError(f"{self.title} is empty; expected {self._expected}")
+def _parse(text: str, place: str) -> Any:
+    try:
+        value = json.loads(text, strict=False)
+        if _ESCAPED_SURROGATE.search(text):
+            # Text that was cut in the middle of an emoji has no UTF-8 form.
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError) as error:
+        reason = error if "\n" in text else getattr(error, "msg", error)
+        raise TableError(f"{place} is not JSON ({reason}); expected {_EXPECTED}") from None
+    return value
 
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        with self._text() as file:
-            for number, line in enumerate(file, start=1):
-                if stripped := line.strip():
-                    yield number, stripped
 
-    def _values(self) -> Iterator[tuple[int, Any]]:
-        return ((number, self._parse(line, self.place(number))) for number, line in self._lines())
+def _lines(file: TextIO, table: Table) -> Iterator[_Record]:
+    file.seek(0)
+    for number, line in enumerate(map(str.strip, file), start=1):
+        if line:
+            yield number, line, _object(_parse(line, table.place(number)), table, number)
 
-    def _records(self) -> Iterator[tuple[int, dict[str, Cell]]]:
-        for number, value in self._values():
-            if not isinstance(value, dict):
+
+def _items(rows: Sequence[Any], table: Table) -> Iterator[_Record]:
+    for number, row in enumerate(rows, start=1):
+        yield number, _encode(_object(row, table, number)), row
+
+
+def _object(value: Any, table: Table, number: int) -> dict[str, Cell]:
+    if not isinstance(value, dict):
+        raise TableError(f"{table.place(number)} is not a JSON object; expected {_EXPECTED}")
+    return value
+
+
+def _rows_of_document(path: Path, file: TextIO, table: Table, wanted: set[str]) -> list[Any] | None:
+    """Return the rows of a file that is one JSON value, or None if it has a row on each line."""
+    start = list(islice(filter(None, map(str.strip, file)), 2))
+    if not start or (
+        len(start) == 2 and start[0].endswith(("}", "]")) and start[1][0] not in ",]}"
+    ):
+        return None
+    if path.stat().st_size > limits.BYTES.most:
+        raise TableError(f"{table.title} is one JSON value of over 1 GiB; save it as JSON Lines")
+    file.seek(0)
+    match value := _parse(file.read(), table.title):
+        case {"schema": {"fields": list()}, "data": list(rows)}:
+            return rows
+        case {"columns": list(names), "data": list(rows), **rest} if rest.keys() <= {"index"}:
+            return _named(rows, list(map(text_of, names)), table, rest.get("index"))
+        case [list(first), *_]:
+            if table.options.header:
                 raise TableError(
-                    f"{self.place(number)} is not a JSON object; expected {self._expected}"
+                    f"{table.title} has lists where objects would name the columns; save it with "
+                    "orient='records', or pass --no-header to call them 1, 2, ..."
                 )
-            yield number, value
-
-    def _parse(self, text: str, place: str) -> Any:
-        try:
-            value = json.loads(text, strict=False)
-            if _ESCAPED_SURROGATE.search(text):
-                # Text that was cut in the middle of an emoji has no UTF-8 form.
-                value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-        except (ValueError, RecursionError) as error:
-            # The error's own count of lines is right only for a whole file.
-            reason = error if place == self.title else getattr(error, "msg", error)
-            raise TableError(f"{place} is not JSON ({reason}); expected {self._expected}") from None
-        return value
-
-    def rows(self) -> Iterator[Row]:
-        """Yield the rows. A blank line is not one."""
-        for number, record in self._records():
-            cells: list[Cell] = [None] * len(self.names)
-            for name, cell in record.items():
-                cells[self._positions[name]] = cell
-            yield Row(number, cells)
-
-    @classmethod
-    def write(cls, file: BinaryIO, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-        """Write a new table. Columns that share a name are numbered, as keys must differ."""
-        keys = distinct_names(names)
-        with writing_text(file) as text:
-            text.writelines(_encode(keys, cells) + "\n" for cells in rows)
-
-    def extend(
-        self, file: BinaryIO, names: Sequence[str], additions: Iterable[Sequence[Cell]]
-    ) -> None:
-        """Write each line as it was, with the new keys spliced in before its closing brace."""
-        with writing_text(file) as text:
-            for (_, line), cells in zip(self._lines(), additions, strict=True):
-                opening = line.removesuffix("}").rstrip()
-                comma = "" if opening == "{" else ", "
-                text.write(opening + comma + _encode(names, cells).removeprefix("{") + "\n")
+            return _named(value, numbered_names(len(first)), table)
+        case list():
+            return value
+        case dict() if value and (table.format == "json" or len(start) > 1):
+            if (rows := _rows_within(value, table, wanted)) is not None:
+                return rows
+    return [value] if len(start) > 1 else None
 
 
-class JsonArrayTable(JsonLinesTable):
-    """The same objects in one array, which is read once and kept."""
-
-    row_word = "item"
-    _expected = 'an array of objects, such as [{"title": ...}, ...]'
-
-    def _open(self, wanted: set[str]) -> None:
-        with self._text() as file:
-            self._items = self._parse(file.read(), self.title)
-        if not isinstance(self._items, list):
-            raise TableError(f"{self.title} is not a JSON array; expected {self._expected}")
-        super()._open(wanted)
-
-    def _values(self) -> Iterator[tuple[int, Any]]:
-        return enumerate(self._items, start=1)
-
-    @classmethod
-    def write(cls, file: BinaryIO, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-        """Write a new table. Columns that share a name are numbered, as keys must differ."""
-        keys = distinct_names(names)
-        _write_array(file, (_encode(keys, cells) for cells in rows))
-
-    def extend(
-        self, file: BinaryIO, names: Sequence[str], additions: Iterable[Sequence[Cell]]
-    ) -> None:
-        """Write each object with its own keys, and then the new ones."""
-        pairs = zip(self._items, additions, strict=True)
-        _write_array(file, (_encode([*old, *names], [*old.values(), *new]) for old, new in pairs))
+def _rows_within(value: dict[str, Any], table: Table, wanted: set[str]) -> list[Any] | None:
+    """Return the rows of an object that holds columns or rows, or None if it is itself one row."""
+    parts, has_names = list(value.values()), not wanted.isdisjoint(map(name_key, value))
+    arrays = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], dict)]
+    if len(arrays) == 1 and not has_names:
+        return arrays[0]
+    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return _named(list(map(list, zip(*parts, strict=True))), list(value), table)
+    if not all(isinstance(part, dict) for part in parts):
+        return None
+    inner = list({key: None for part in parts for key in part})
+    limits.CELLS.check(len(inner) * len(parts), table.title)
+    # Rows' labels are numbers or are the more numerous, unless the wanted names say otherwise.
+    signs = [
+        (not wanted.isdisjoint(map(name_key, keys)), not all(map(str.isdigit, keys)), -len(keys))
+        for keys in (list(value), inner)
+    ]
+    if signs[0] < signs[1]:
+        return _named([list(map(p.get, inner)) for p in parts], inner, table, list(value))
+    return _named([[p.get(key) for p in parts] for key in inner], list(value), table, inner)
 
 
-def _write_array(file: BinaryIO, items: Iterable[str]) -> None:
-    with writing_text(file) as text:
-        text.write("[")
-        text.writelines(f"{',' if position else ''}\n{item}" for position, item in enumerate(items))
-        text.write("\n]\n")
+def _named(rows: list[Any], names: list[str], table: Table, index: Any = None) -> list[Any]:
+    """Return lists of cells as objects. An `index` that says more than their order comes first."""
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, list) or len(row) != len(names):
+            raise TableError(f"row {number} of {table.title} is not a list of {len(names)} cells")
+    keys = distinct_names(names)
+    is_index = isinstance(index, list) and len(index) == len(rows)
+    if is_index and list(map(str, index)) != list(map(str, range(len(rows)))):
+        keys = [unused_name("index", keys), *keys]
+        rows = [[label, *row] for label, row in zip(index, rows, strict=True)]
+    return [dict(zip(keys, row, strict=True)) for row in rows]
 
 
-def _encode(names: Sequence[str], cells: Sequence[Cell]) -> str:
-    record = dict(zip(names, cells, strict=True))
-    return json.dumps(_finite(record), ensure_ascii=False, default=text_of)
+def _find_columns(records: Iterable[_Record], table: Table) -> tuple[list[str], dict[str, int]]:
+    """Return the names, and for each key the position of its column."""
+    names: list[str] = []
+    positions: dict[str, int] = {}
+    by_key: dict[str, int] = {}
+    for *_, record in records:
+        for name in [name for name in record if name not in positions]:
+            # "Title" here and "title" there are one column, unless a row has both.
+            position = by_key.setdefault(name_key(name), len(names))
+            if position == len(names) or names[position] in record:
+                position = len(names)
+                names.append(name)
+                limits.COLUMNS.check(len(names), table.title)
+            positions[name] = position
+    if not names:
+        raise TableError(f"{table.title} is empty; expected {_EXPECTED}")
+    return names, positions
+
+
+def _in_chunks(records: Iterable[_Record], width: int) -> Iterator[list[_Record]]:
+    chunk, size = [], 0
+    for record in records:
+        chunk.append(record)
+        if (size := size + len(record[1]) + width) >= _CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
+    """Write an object for each row, one a line or all in an array."""
+    objects = chain.from_iterable(map(_objects, chunks))
+    if format == "jsonl":
+        file.writelines(f"{text}\n".encode() for text in objects)
+    else:
+        file.write(b"[")
+        pairs = zip(chain([""], repeat(",")), objects, strict=False)
+        file.writelines(f"{comma}\n{text}".encode() for comma, text in pairs)
+        file.write(b"\n]\n")
+
+
+def _objects(table: Table) -> Iterator[str]:
+    """Yield each row. One that came from JSON is its own text, with the new keys spliced in."""
+    is_copy = table.format in ("json", "jsonl") and table.originals is not None
+    start = len(table.names) - table.n_added if is_copy else 0
+    keys, own = distinct_names(table.names)[start:], table.originals if is_copy else None
+    texts = repeat("{}") if own is None else (text.as_py() for text in own)
+    for text, row in zip(texts, table.rows(start), strict=False):
+        opening = text.removesuffix("}").rstrip()
+        added = _encode(dict(zip(keys, row.cells, strict=True))).removeprefix("{")
+        yield opening + ("" if opening == "{" else ", ") + added
+
+
+def _encode(record: dict[str, Cell]) -> str:
+    try:
+        return _ENCODER.encode(record)
+    except ValueError:
+        return _ENCODER.encode(_finite(record))
 
 
 def _finite(cell: Cell) -> Cell:

@@ -1,0 +1,81 @@
+"""Reading a column of labels. A cell that is not one plain value never becomes a class."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from cotrain.tables._cells import Cells, text_of
+from cotrain.tables._errors import TableError, listing
+from cotrain.tables._names import name_key
+
+_ZEROS_AFTER_POINT = re.compile(r"\.0*$|(?<=\.\d)(\d*?)0+$")
+_NESTED = re.compile(r"\{.*\}|[\[(]\s*[\[({'\"].*[\])]", re.DOTALL)
+_NEGATIVE = re.compile(r"-[\d.,]+")
+# These join labels and do little else. The others are common within one label, too.
+_PLAIN_JOINS = "#|;"
+_JOINS = (*_PLAIN_JOINS, ",", "/", "+", "&", " and ", " ")
+
+
+def read_labels(
+    cells: Cells, classes: Sequence[str], cite: Callable[[int], str], note: Callable[[str], None]
+) -> Cells:
+    """Return each label as its name, and empty where there is none.
+
+    Annotation tools export a list of labels for each row, and databases write 1 as 1.000. If the
+    `classes` are known, the caller deals with any label that is none of them, except -1.
+    """
+    texts, codes = cells.distinct()
+    first_rows = np.unique(codes, return_index=True)[1].tolist()
+    known = set(map(name_key, classes))
+    labels = []
+    for text, row in zip(texts, first_rows, strict=True):
+        listed = [text.strip()] if name_key(text) in known else _listed(text.strip())
+        if len(listed) > 1:
+            raise TableError(f"{cite(row)}, which is {len(listed)} labels; a row takes one")
+        is_number = cells.is_number[row] and "e" not in text
+        label = _ZEROS_AFTER_POINT.sub(r"\1", text) if is_number else "".join(listed)
+        if known and name_key(label) == "-1" and "-1" not in known:
+            note(f"{cite(row)}, which is none of the classes; every -1 there is read as no label")
+            label = ""
+        labels.append(label)
+    keys = dict(zip(map(name_key, labels), first_rows, strict=True))
+    keys.pop("", None)
+    for key, row in () if known else keys.items():
+        if doubt := _doubt(key, keys):
+            raise TableError(f"{cite(row)}, which {doubt}")
+    return Cells.of(labels).take(codes)
+
+
+def _listed(text: str) -> list[str]:
+    """Return the items of a list as JSON or Python prints it, or else the text alone."""
+    if text.startswith("[") and text.endswith("]"):
+        for spelling in (text, text.replace("'", '"')):
+            with suppress(ValueError, RecursionError):
+                return [text_of(item) for item in json.loads(spelling)]
+    return [text]
+
+
+def _doubt(key: str, keys: Collection[str]) -> str | None:
+    """Return why a label may be no class, and the remedy, given all the labels of its column."""
+    if _NESTED.fullmatch(key):
+        return "is a record or a list, not a label; put each row's class in a column of its own"
+    if key == "-1":
+        others = sorted(set(keys) - {key})
+        if others in (["1"], ["+1"]) or any(map(_NEGATIVE.fullmatch, others)):
+            return None
+        return (
+            f"may be a class or stand for no label; name the classes ({listing(others)}) with "
+            "--classes, and -1 among them only if it is one"
+        )
+    for join in _JOINS:
+        parts = [part for part in map(str.strip, key.strip("[]()").split(join)) if part]
+        n_labels = sum(part in keys for part in parts)
+        if len(parts) > 1 and n_labels >= (1 if join in _PLAIN_JOINS else len(parts)):
+            return (
+                f"looks like {len(parts)} labels, and a row takes one; "
+                "if it is one class, name all the classes with --classes"
+            )
+    return None
