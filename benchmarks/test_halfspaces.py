@@ -123,6 +123,25 @@ def test_two_models_on_two_threads(race):
         )
 
 
+class OwnPerceptron(learners.Halfspace):
+    def _partial_fit(self, X, y):
+        self.weights = self.weights + y @ X
+
+
+def test_a_halfspace_of_ones_own(race):
+    def run(epsilon):
+        def ten_runs():
+            for seed in range(10):
+                model = Reduction(OwnPerceptron(), epsilon=epsilon, independence=1)
+                result = simulate(model, problems.Halfspaces(margin=0.05), seed, skip_ahead=True)
+                assert result.stop_reason == "certified"
+
+        return ten_runs
+
+    work, name = "a three-line perceptron at epsilon 1e-8", "the same at 1e-3"
+    race(work, run(1e-8), {name: run(1e-3)}, 10, {name: 0.334}, rounds=3)
+
+
 def test_skipping_ahead(race):
     def run(skip_ahead):
         model = Reduction(learners.Perceptron(), epsilon=1e-5, independence=1)

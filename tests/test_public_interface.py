@@ -6,6 +6,7 @@ A line may be added, or gain an optional argument at its end. None may go, or ch
 
 import dataclasses
 import inspect
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -26,6 +27,13 @@ PARTS = [
     "tables",
 ]
 MODULES = [import_module(name) for name in ("cotrain", *(f"cotrain.{part}" for part in PARTS))]
+REFERENCE = Path(__file__).parent.parent / "docs/reference"
+UNLISTED = {
+    name
+    for page in REFERENCE.glob("*.rst")
+    for names in re.findall(r":exclude-members:(.*(?:\n {6}.*)*)", page.read_text(encoding="utf-8"))
+    for name in re.findall(r"\w+", names)
+}
 
 
 def signature(function):
@@ -43,7 +51,8 @@ def members(cls):
     for name in sorted({name for base in ours for name in vars(base)}):
         if not (name.startswith("_") or name.endswith("_request") or name in fields):
             member = getattr(cls, name)
-            yield name + (signature(member) if inspect.isroutine(member) else "")
+            if ":meta private:" not in (inspect.getdoc(member) or "") and name not in UNLISTED:
+                yield name + (signature(member) if inspect.isroutine(member) else "")
 
 
 def interface():
@@ -65,7 +74,7 @@ def test_the_interface_is_the_promised_one():
 
 
 def test_every_public_name_is_documented_and_each_class_reports_a_public_module():
-    pages = Path(__file__).parent.parent.glob("docs/reference/*.rst")
+    pages = REFERENCE.glob("*.rst")
     reference = "".join(page.read_text(encoding="utf-8") for page in pages)
     for module in MODULES:
         # The root's page lists its names one by one, and test_manual.py holds it to them.

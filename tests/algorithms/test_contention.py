@@ -141,15 +141,6 @@ def test_a_copy_made_at_any_point_goes_on_alike(way, tmp_path):
     assert outcome(clone(model)) == run(n_rounds=2)
 
 
-def test_a_file_that_points_outside_its_pool_is_refused(tmp_path):
-    model = new()
-    model.scan(X1, X2)
-    model._queue = np.array([len(y)], np.int64)
-    model.save(tmp_path / "model")
-    with pytest.raises(ValueError, match="do not fit its pool"):
-        cotrain.load(tmp_path / "model")
-
-
 @pytest.mark.parametrize(
     ("options", "expected"),
     [

@@ -74,7 +74,7 @@ def test_an_empty_cover_doubles_its_sample_and_asks_nothing_meanwhile():
     model.learn([0.5], [0.5], [1])
     useless, wanted = np.ones(64 + 64 + 128), []
     for start in range(0, len(useless), 64):
-        wanted.append(model.learners[0]._n_rows_wanted())
+        wanted.append(model.learners[0].n_unlabeled_wanted())
         assert model.scan(useless[start : start + 64], useless[start : start + 64]) is None
     assert wanted == [64, 64, 128, 64]
     X = np.linspace(0, 1, 257)

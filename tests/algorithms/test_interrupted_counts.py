@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from cotrain import IntervalCoTraining, Reduction, SelfTaughtCoTraining, learners, problems
 
@@ -89,3 +90,22 @@ def test_nor_does_a_row_before_one_that_a_rule_wants():
     model.learn(X[:2], X[:2], [-1, 1])
     assert copy.deepcopy(model).scan(X, X, 2).index == 5
     assert_scans_alike(model, X, X)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_an_interrupted_answer_leaves_both_learners_as_they_were(convert):
+    X1, X2, y = problems.Halfspaces(dim=3).sample(2000, seed=0)
+    model = Reduction(learners.Perceptron(), learners.MarginPerceptron(), **TERMS)
+    question = model.scan(convert(X1), convert(X2))
+    while y[question.index] < 0:
+        model.tell(question.id, -1)
+        question = model.scan(convert(X1), convert(X2), question.index + 1)
+
+    def state(model):
+        return model.result, [learner.weights.tolist() for learner in model.learners]
+
+    told = copy.deepcopy(model)
+    told.tell(question.id, 1)
+    assert state(told)[1] != state(model)[1]
+    for trial in interrupted_copies(model, lambda each: each.tell(question.id, 1)):
+        assert state(trial) == state(model if trial.pending else told)

@@ -7,7 +7,7 @@ from cotrain import CoHalving, covers, learners, problems
 
 def taught(cover, X, y):
     """Teach all the labels at once, so that the committee is drawn from them all."""
-    learner = learners.Halving(cover)._fitted_to(X)._updated(X, y.tolist())
+    learner = learners.Halving(cover).with_width(X.shape[1]).with_labels(X, y.tolist())
     return learner, learner._space._members
 
 

@@ -13,7 +13,7 @@ from tests.kernels.strategies import generators
 def voter(cover, X, y, sample):
     learner = learners.Halving(cover)
     learner.update(X[0], y[0])
-    learner = learner._with_unlabeled(sample)
+    learner = learner.with_unlabeled(sample)
     for x, label in zip(X[1:], y[1:], strict=True):
         learner.update(x, label)
     return learner
@@ -21,7 +21,7 @@ def voter(cover, X, y, sample):
 
 def assert_votes_as_listed(learner, members, X, y, probes):
     living = [member for member in members if (member(X) == (y > 0)).all()]
-    assert learner._space._is_empty() == (not living)
+    assert learner._space.is_empty() == (not living)
     assert (learner.predict(X) == y).all()
     if living:
         votes = sum(member(probes).astype(int) for member in living)

@@ -28,9 +28,9 @@ def fit_by_slsqp(X, y):
 
 def test_max_margin_finds_the_widest_margin_though_it_forgets_far_rows():
     X, _, y = problems.Halfspaces(dim=3, margin=0.01).sample(3000, seed=1)
-    learner = MaxMargin()._fitted_to(X)
+    learner = MaxMargin().with_width(X.shape[1])
     for start in range(0, 3000, 100):
-        learner = learner._updated(X[start : start + 100], y[start : start + 100].tolist())
+        learner = learner.with_labels(X[start : start + 100], y[start : start + 100].tolist())
     assert len(learner._points) <= 2 * 3 * max_margin._N_KEPT < 3000
     assert learner.weights == pytest.approx(fit_by_slsqp(X, y), rel=1e-4)
 

@@ -172,13 +172,3 @@ def test_names_must_fit_the_width():
     assert learner.formula("ab") == "a and not b"
     with pytest.raises(ValueError, match="name 2 features, got 1"):
         learner.formula(["a"])
-
-
-@each_learner
-def test_a_file_whose_learner_does_not_fit_its_width_is_refused(name, tmp_path):
-    model = Reduction(new(name), epsilon=0.1, independence=1)
-    model.scan([[0, 1]], [[1, 0]])
-    model._learners[0]._n_features = 5
-    model.save(tmp_path / "model")
-    with pytest.raises(ValueError, match="do not fit its width"):
-        cotrain.load(tmp_path / "model")

@@ -1,4 +1,4 @@
-"""Golden runs: a model that a release saved in mid-run, and all that it went on to do.
+"""Golden runs: a model that a release saved in mid-run, what it showed then, and its data.
 
 ``python -m tests.storage.runs FOLDER`` records them with the cotrain that is installed. A run that
 exists is never written again, since it stands for the files that users have.
@@ -17,33 +17,50 @@ from tests.conformance.case import all_cases, answer
 from tests.splitting.test_protocol import CASES as POOL_CASES
 
 
-def go_on(model, data):
-    """Answer every later question from the data, and return what a caller sees, as JSON."""
-    y, questions = data["y"], []
+def views_of(data):
     views = [data[name] for name in ("X1", "X2") if name in data]
     if "sparse" in data:
         views[0] = sparse.csr_array(views[0])
-    question = model.pending[0]
-    while question:
-        questions.append([question.id, question.index])
-        model.tell(question.id, y[question.index].item())
-        question = model.scan(*views, question.index + 1) if views else model.scan()
-    result = model.result
+    return views
+
+
+def shown(model, data):
+    """Return what a caller sees of a model now, as JSON."""
+    result, progress = model.result, model.result.progress
     seen = {
         "kind": type(model).__name__,
-        "questions": questions,
+        "pending": [[question.id, question.index] for question in model.pending],
         "history": [
             [r.id, r.label, r.reason, r.view1_wrong, r.view2_wrong] for r in result.history
         ],
-        "end": [result.stop_reason, result.route, result.n_labels, result.n_draws],
+        "counts": [result.n_labels, result.n_draws, result.n_free_steps],
+        "terms": [result.epsilon, result.delta, result.independence, result.noise],
+        "progress": progress and [progress.test, progress.phase, progress.n_done],
     }
-    if views:
+    if views := views_of(data):
         X1, X2 = (X[:100] for X in views)
         pairs = (X1, X2), (X1, None), (None, X2)
         seen["predictions"] = [model.predict(*pair).tolist() for pair in pairs]
     else:
         seen["hypothesis"] = np.asarray(model.hypothesis).tolist()
-    return seen
+    return json.loads(json.dumps(seen))
+
+
+def record(path):
+    """Write down what the release that is installed sees in a file, and how its run ends."""
+    model, data = cotrain.load(path), dict(np.load(path.with_suffix(".npz")))
+    seen = {"shown": shown(model, data)}
+    go_on(model, data)
+    seen["end"] = model.result.stop_reason
+    path.with_suffix(".shown.json").write_text(json.dumps(seen, separators=(",", ":")) + "\n")
+
+
+def go_on(model, data):
+    """Answer every later question from the data."""
+    views, question = views_of(data), model.pending[0]
+    while question:
+        model.tell(question.id, data["y"][question.index].item())
+        question = model.scan(*views, question.index + 1) if views else model.scan()
 
 
 def half_way():
@@ -84,5 +101,4 @@ if __name__ == "__main__":
         if not (path := Path(sys.argv[1], f"{name}.cotrain")).exists():
             model.save(path)
             np.savez_compressed(path.with_suffix(".npz"), **data)
-            seen = go_on(cotrain.load(path), data)
-            path.with_suffix(".json").write_text(json.dumps(seen, separators=(",", ":")) + "\n")
+            record(path)

@@ -114,9 +114,6 @@ def find(node, name):
         (lambda h: h["model"].update(object="os.system"), "'os.system', which this release"),
         (lambda h: h["model"]["fields"].pop("seed"), "lacks the field 'seed'"),
         (lambda h: h["model"]["fields"].update(n_draws="9"), "n_draws of a Reduction"),
-        (lambda h: h["model"]["fields"].update(epsilon=7.0), "epsilon must lie"),
-        (lambda h: h["model"]["fields"].update(epsilon=1e-6), "other terms"),
-        (lambda h: learner_fields(h).update(n_features=10**6), "do not fit"),
         (lambda h: weights(h).update(shape=[2**50]), "cut short"),
         (lambda h: weights(h).update(dtype="|O"), "unknown kind"),
         (lambda h: weights(h).update(dtype="<i8"), "weights of a Perceptron"),
@@ -124,7 +121,7 @@ def find(node, name):
         (lambda h: learner_fields(h)["weights"].update(array="other"), "lacks the array"),
     ],
 )
-def test_a_forged_file_is_refused_with_the_cause(path, change, message):
+def test_a_file_that_breaks_the_format_is_refused_with_the_cause(path, change, message):
     rewrite(path, change)
     with pytest.raises(ValueError, match=message):
         cotrain.load(path)

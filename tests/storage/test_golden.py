@@ -1,4 +1,4 @@
-"""What a release saved goes on to the same end."""
+"""What a release saved opens whole, and goes on."""
 
 import json
 import pickle
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cotrain
-from tests.storage.runs import go_on
+from tests.storage.runs import go_on, shown
 from tests.tables.news import read_csv
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -22,11 +22,17 @@ def expected(path):
 
 
 @pytest.mark.parametrize("path", RUNS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_run_goes_on_to_the_same_end_from_each_kind_of_copy(path, tmp_path):
+def test_a_run_opens_whole_and_goes_on_alike_from_each_kind_of_copy(path, tmp_path):
     data, model = dict(np.load(path.with_suffix(".npz"))), cotrain.load(path)
+    then, ends = json.loads(path.with_suffix(".shown.json").read_text()), []
     model.save(tmp_path / "again")
     for copy in cotrain.load(tmp_path / "again"), pickle.loads(pickle.dumps(model)), model:
-        assert json.loads(json.dumps(go_on(copy, data))) == expected(path)
+        assert shown(copy, data) == then["shown"]
+        go_on(copy, data)
+        ends.append(shown(copy, data))
+    assert ends[0] == ends[1] == ends[2]
+    assert model.result.n_labels > len(then["shown"]["history"])
+    assert model.result.stop_reason in (then["end"], None)  # a longer run outlasts the data
 
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")

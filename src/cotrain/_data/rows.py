@@ -48,7 +48,11 @@ class BadRowError(ValueError):
     def __str__(self) -> str:
         return f"row {self.index} of view {self.view} (X{self.view}) {self.reason}"
 
-    def _shifted(self, offset: int) -> "BadRowError":
+    def shifted(self, offset: int) -> "BadRowError":
+        """Return the error for a chunk in which so many rows came first.
+
+        :meta private:
+        """
         return BadRowError(self.index + offset, self.view, self.reason)
 
 

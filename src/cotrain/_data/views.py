@@ -102,7 +102,7 @@ def map_windows(
         try:
             results.append(function(rows1, rows2))
         except BadRowError as error:
-            raise error._shifted(start) from None
+            raise error.shifted(start) from None
     return results
 
 

@@ -7,7 +7,6 @@ from cotrain._data.types import Matrix
 from cotrain._data.views import as_pair
 from cotrain._evaluation.intervals import binomial_interval
 from cotrain.protocol import Model
-from cotrain.protocol._driver import Driver
 
 
 @dataclass(frozen=True)
@@ -60,5 +59,5 @@ def estimate_disagreement(
         raise TypeError(f"model must be one of cotrain's algorithms, got {type(model).__name__}")
     if not (n_rows := len(as_pair(X1, X2)[0])):
         raise ValueError("X1 and X2 have no rows; a rate needs at least one")
-    count = Driver(model).count_disagreements(X1, X2)
+    count = model.count_disagreements(X1, X2)
     return Disagreement(count / n_rows, *binomial_interval(count, n_rows, confidence), n_rows)

@@ -10,7 +10,6 @@ from cotrain.algorithms._certify.contention import ContentionSampling
 from cotrain.problems._base import Sampler
 from cotrain.problems._stream import ProblemStream
 from cotrain.protocol import Model
-from cotrain.protocol._driver import Driver
 from cotrain.protocol._results import Result
 
 #: The label budget of a run that has none, so that data which no hypothesis fits ends too.
@@ -78,11 +77,10 @@ def simulate(
     kind = PoolRun if isinstance(model, ContentionSampling) else StreamRun
     if as_flag("skip_ahead", skip_ahead):
         kind = SkippingRun
-    driver = Driver(model)
-    with driver.held(DEFAULT_MAX_LABELS):
-        run = kind(driver, stream, as_flag("track_error", track_error))
+    with model.simulating(DEFAULT_MAX_LABELS):
+        run = kind(model, stream, as_flag("track_error", track_error))
         report_at = time.monotonic() + _SECONDS_PER_REPORT
-        while driver.stop_reason() is None:
+        while model.why_stopped() is None:
             run.step()
             if progress is not None and time.monotonic() >= report_at:
                 progress(model.result)

@@ -88,20 +88,25 @@ class Certificate:
         )
 
     @property
-    def ignores_rows(self) -> bool:
-        """Whether the rows that the streak lacks would count whatever they held."""
-        return False
+    def n_agreements_lacking(self) -> int:
+        """How many more rows the streak needs. It is 0 in the phases that buy labels."""
+        return self.n_needed - self.n_done if self.phase == "streak" else 0
 
     # The course of a test.
 
     def restart(self, n_pairs: int = 1) -> None:
-        """Begin the next test: the pair has changed so many times, or a question was skipped."""
+        """Begin the next test: the pair has changed so many times."""
         self.test += n_pairs
         self.n_positive = 0
         if all(self.classes_seen):
             self._enter("streak", self.streak_length())
         else:
             self._on_one_class()
+
+    def void(self) -> None:
+        """Begin the next test, since a question was skipped. A sample is no test, and goes on."""
+        if self.phase != "sample":
+            self.restart()
 
     def count_agreements(self, n_rows: int, n_positive: int) -> None:
         """Extend the streak, by no more rows than it lacks."""

@@ -43,10 +43,6 @@ class Window(Certificate):
             return Progress(self.test, "window", self.n_done + n_more, self.n_needed + n_more)
         return super().progress
 
-    @property
-    def ignores_rows(self) -> bool:
-        return self.is_open and self.has_failed
-
     def restart(self, n_pairs: int = 1) -> None:
         self.n_disagreed, self.waiting = 0, False
         super().restart(n_pairs)

@@ -51,7 +51,7 @@ class Rectangles(Cover):
     def __repr__(self) -> str:
         return f"Rectangles(size={self._size})"
 
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         return BoxCommittee(self._size)
 
 
@@ -80,13 +80,11 @@ class Halfspaces(Cover):
     def __repr__(self) -> str:
         return f"Halfspaces(size={self._size}, fit_intercept={self._fit_intercept})"
 
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         return HalfspaceCommittee(self._size, self._fit_intercept)
 
 
-@stored(
-    "Committee", base=True, size="_size", seed="_seed", n_mistakes="_n_mistakes", members="_members"
-)
+@stored("Committee", base=True, annotated=True)
 class Committee(VersionSpace, ABC):
     """A sample of the hypotheses that fitted the labels at the last mistake."""
 
@@ -133,15 +131,10 @@ class Committee(VersionSpace, ABC):
             self._members = self._draw_members(generator)
 
     def _restore(self) -> None:
-        as_count("its committee's size", self._size, 1, MAX_SIZE)
-        if self._n_features is not None and (
-            self._n_features > MAX_FEATURES
-            or self._members.shape[1:] != self._blank_member(self._n_features).shape
-        ):
-            raise ValueError("its committee does not fit its width")
+        as_count("its committee's size", self._size, 1, MAX_SIZE)  # it sets the size of arrays
 
 
-@stored("BoxCommittee", tightest="_tightest", negatives="_negatives")
+@stored("BoxCommittee", annotated=True)
 class BoxCommittee(Committee):
     """Boxes from Gibbs sampling. With z = (x, -x), a box is an upper bound on each part of z."""
 
@@ -195,7 +188,7 @@ class BoxCommittee(Committee):
         return boxes
 
 
-@stored("HalfspaceCommittee", center="_center")
+@stored("HalfspaceCommittee", annotated=True)
 class HalfspaceCommittee(Committee):
     """Halfspaces from hit-and-run walks that start at the analytic centre."""
 
@@ -207,7 +200,7 @@ class HalfspaceCommittee(Committee):
 
     def _start(self, n_features: int, seed: Sequence[int]) -> None:
         super()._start(n_features, seed)
-        self._center = self._center._started(n_features, seed)
+        self._center = self._center.with_width(n_features, seed)
 
     def _blank_member(self, n_features: int) -> Floats:
         return np.zeros(n_features + 1)
@@ -216,11 +209,11 @@ class HalfspaceCommittee(Committee):
         return _dispatch.build.halving.poll_halfspaces(rows, self._members)
 
     def _remember(self, points: Floats, labels: Sequence[int]) -> None:
-        self._center._refuse_positive_origin(points, labels)
-        self._center = self._center._updated(points, labels)
+        self._center.refuse_positive_origin(points, labels)
+        self._center = self._center.with_labels(points, labels)
 
     def _draw_members(self, generator: np.random.Generator) -> Floats:
-        walls, center = self._center._walls_and_center()
+        walls, center = self._center.walls_and_center()
         # The version space is a thin cone. Directions shaped by the barrier's Hessian run along it.
         scaled = walls / (walls @ center)[:, np.newaxis]
         shape = np.linalg.inv(np.linalg.qr(np.vstack([scaled, np.eye(len(center))]), mode="r")).T
@@ -232,7 +225,7 @@ class HalfspaceCommittee(Committee):
             # A member that touched a wall could, by rounding, fall on its wrong side.
             lengths = 0.999 * (back + (forth - back) * generator.random(self._size))
             members += lengths[:, np.newaxis] * directions
-        return self._center._as_weights(members)
+        return self._center.as_weights(members)
 
 
 def _chords(

@@ -9,8 +9,9 @@ from cotrain._data.labels import as_positives
 from cotrain._data.rows import Rows, as_dense, as_rows, flaw
 from cotrain._data.types import Array, Booleans, Signs, Words
 from cotrain.kernels import _dispatch
-from cotrain.learners._base import Learner, NotRealizableError
+from cotrain.learners._base import NotRealizableError
 from cotrain.learners._blocks import dense, map_blocks
+from cotrain.learners._forms import Form, TableForm
 from cotrain.learners._halving import Cover, VersionSpace
 from cotrain.learners._steps import check_one_feature
 from cotrain.storage import stored
@@ -64,11 +65,11 @@ class Finite(Cover):
     def __repr__(self) -> str:
         return f"Finite(<{self._size}>)"
 
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         return self._space
 
 
-@stored("TableSpace", bits="_bits", alive="_alive")
+@stored("TableSpace", annotated=True)
 class TableSpace(VersionSpace):
     """The members of a table that fit the labels. Their vote is kept for every point."""
 
@@ -85,12 +86,8 @@ class TableSpace(VersionSpace):
     def _predict(self, rows: Rows) -> Signs:
         return _dispatch.build.halving.look_up(dense(rows), self._signs)
 
-    def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
-        if not isinstance(other, TableSpace):
-            return super()._scan(rows, other, other_rows)
-        return _dispatch.build.halving.scan(
-            dense(rows), self._signs, dense(other_rows), other._signs
-        )
+    def _form(self, rows: Rows) -> Form:
+        return TableForm(self._signs)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
         kernel, points = _dispatch.build.halving, as_dense(rows).ravel().astype(np.int64)
@@ -100,14 +97,10 @@ class TableSpace(VersionSpace):
         if (alive != self._alive).any():
             self._alive, self._signs = alive, kernel.vote(self._bits, alive)
 
-    def _flaw(self, row: Rows) -> str:
+    def describe_flaw(self, row: Rows) -> str:
         return flaw(row, f"is not the number of a point: a whole number below {len(self._bits):,}")
 
     def _restore(self) -> None:
-        if self._alive.ndim != 1 or self._bits.shape[1:] != self._alive.shape:
-            raise ValueError("its table does not fit its members")
-        if not self._alive.any() or self._n_features not in (None, 1):
-            raise ValueError("its table has no members, or does not fit its width")
         self._signs = _dispatch.build.halving.vote(self._bits, self._alive)
 
 
@@ -118,9 +111,6 @@ class FunctionSpace(VersionSpace):
 
     def __init__(self, members: list[Callable[[Array], Any]]) -> None:
         self._members = members
-
-    def _start(self, n_features: int, seed: Sequence[int]) -> None:
-        """Take any width."""
 
     def _predict(self, rows: Rows) -> Signs:
         return map_blocks(self._vote, rows, max(1, _ENTRIES_AT_A_TIME // rows.shape[1]))

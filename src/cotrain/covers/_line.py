@@ -31,9 +31,9 @@ class Thresholds(Cover):
     [-1, 1]
     """
 
-    _ALTERNATIVE = "Reduction(learners.Intervals()), which needs no cover"
+    alternative = "Reduction(learners.Intervals()), which needs no cover"
 
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         return LineSpace(bounded=False)
 
 
@@ -51,9 +51,9 @@ class Intervals(Cover):
     'certified'
     """
 
-    _ALTERNATIVE = Thresholds._ALTERNATIVE
+    alternative = Thresholds.alternative
 
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         return LineSpace(bounded=True)
 
 
@@ -62,7 +62,7 @@ def within(values: Floats, low: float, high: float) -> Floats:
     return values[(low < values) & (values <= high)]
 
 
-@stored("LineSpace", bounded="_bounded", cuts="_cuts")
+@stored("LineSpace", annotated=True)
 class LineSpace(_intervals.Intervals, VersionSpace):
     """The thresholds, or if ``bounded`` the intervals, that fit the labels."""
 
@@ -83,7 +83,7 @@ class LineSpace(_intervals.Intervals, VersionSpace):
         values = as_dense(rows).ravel().astype(np.float64)
         self._hold_vote(np.concatenate([self._cuts, values]))
 
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         return any(not len(within(self._cuts, *gap)) for gap in self._gaps())
 
     def _gaps(self) -> list[tuple[float, float]]:

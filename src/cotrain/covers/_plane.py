@@ -16,8 +16,8 @@ from cotrain._data.types import Floats
 from cotrain.covers._line import within
 from cotrain.learners._base import NotRealizableError
 from cotrain.learners._cone import INSEPARABLE, LOST_IN_ROUNDING
+from cotrain.learners._halfspace import Halfspace
 from cotrain.learners._halving import Cover, VersionSpace
-from cotrain.learners._linear import Linear
 from cotrain.storage import stored
 
 #: Angles are multiples of this, which makes adding a half turn exact.
@@ -38,14 +38,14 @@ class Halfspaces2D(Cover):
     'certified'
     """
 
-    _ALTERNATIVE = "covers.Halfspaces(), which samples a committee instead"
+    alternative = "covers.Halfspaces(), which samples a committee instead"
 
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         return PlaneSpace()
 
 
-@stored("PlaneSpace", gap="_gap", cuts="_cuts")
-class PlaneSpace(Linear, VersionSpace):
+@stored("PlaneSpace", annotated=True)
+class PlaneSpace(Halfspace, VersionSpace):
     """The halfspaces that fit the labels. Each has its boundary just before a sampled line."""
 
     _gap: tuple[float, float] | None
@@ -65,7 +65,7 @@ class PlaneSpace(Linear, VersionSpace):
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
         points, signs = as_dense(rows), np.array(labels)
-        self._refuse_positive_origin(points, labels)
+        self.refuse_positive_origin(points, labels)
         for angle in _angles(points * signs[:, np.newaxis]).tolist():
             low, high = self._gap or (angle - 2, angle)
             angle = low + (angle - low) % 4
@@ -79,7 +79,7 @@ class PlaneSpace(Linear, VersionSpace):
     def _take_unlabeled(self, rows: Rows) -> None:
         self._hold_vote(_angles(as_dense(rows).astype(np.float64)))
 
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         return self._gap is not None and not len(self._cuts)
 
     def _hold_vote(self, new_angles: Floats) -> None:

@@ -110,7 +110,7 @@ def _student(trial: Trial) -> Learner:
 def _version_space(trial: Trial, width: int) -> ConsistentSet:
     if trial.parameters.get("student") is None:
         return ConsistentHalfspaces(width)
-    return Refusals(_student(trial)._started(width, (trial["seed"],)))
+    return Refusals(_student(trial).with_width(width, (trial["seed"],)))
 
 
 def _own_method(learner: Any) -> Method:

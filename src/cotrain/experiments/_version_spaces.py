@@ -97,15 +97,15 @@ class Refusals(ConsistentSet):
         return np.zeros(len(rows), np.int8)
 
     def forced(self, row: Floats) -> int:
-        label = self._learner._predict(row[np.newaxis]).item()
+        label = self._learner.predict_rows(row[np.newaxis]).item()
         try:
-            self._learner._updated(row[np.newaxis], [-label])
+            self._learner.with_labels(row[np.newaxis], [-label])
         except NotRealizableError:
             return label
         return 0
 
     def add(self, rows: Floats, labels: Signs) -> None:
-        self._learner = self._learner._updated(rows, labels.tolist())
+        self._learner = self._learner.with_labels(rows, labels.tolist())
 
 
 class ConsistentHalfspaces(ConsistentSet):
@@ -174,7 +174,7 @@ class ConsistentHalfspaces(ConsistentSet):
 
 
 def _center(walls: Floats) -> Floats:
-    return AnalyticCenter()._fitted_to(walls)._updated(walls, [1] * len(walls)).weights
+    return AnalyticCenter().with_width(walls.shape[1]).with_labels(walls, [1] * len(walls)).weights
 
 
 def _signs(positive: ArrayLike, negative: ArrayLike) -> Signs:

@@ -9,6 +9,7 @@ from cotrain.learners._base import Learner, NotRealizableError, OnlineLearner
 from cotrain.learners._bayesian import BayesianHalfspace
 from cotrain.learners._decision_list import DecisionList
 from cotrain.learners._elimination import KCNF, Conjunction, Disjunction, KTermDNF
+from cotrain.learners._halfspace import Halfspace
 from cotrain.learners._halving import Halving
 from cotrain.learners._intervals import Intervals
 from cotrain.learners._perceptron import MarginPerceptron, Perceptron
@@ -21,6 +22,7 @@ __all__ = [
     "Conjunction",
     "DecisionList",
     "Disjunction",
+    "Halfspace",
     "Halving",
     "Intervals",
     "KTermDNF",

@@ -11,7 +11,7 @@ from cotrain._data.types import Floats
 from cotrain.kernels import _dispatch
 from cotrain.learners._base import Learner
 from cotrain.learners._cone import Cone
-from cotrain.learners._linear import Linear
+from cotrain.learners._halfspace import Halfspace
 from cotrain.storage import stored
 
 MAX_FEATURES = 10_000
@@ -31,7 +31,7 @@ def _keep_constraints_in_a_cone(fields: dict[str, Any]) -> None:
     origin="_origin",
     migrations=[_keep_constraints_in_a_cone],
 )
-class AnalyticCenter(Linear):
+class AnalyticCenter(Halfspace):
     """Keep every label, and on a mistake move to the centre of the halfspaces that fit them.
 
     It buys the fewest labels of the linear learners and needs no margin, but has no proven mistake
@@ -86,9 +86,9 @@ class AnalyticCenter(Linear):
             self._cone = self._cone.cut(added)
             if self._predict(rows).tolist() != list(labels):
                 self._cone, center = self._cone.center(self._as_point())
-                self._weights = self._as_weights(center)
+                self._weights = self.as_weights(center)
 
-    def _implies(self, row: Rows, label: int, other: Learner, other_row: Rows) -> bool:
+    def implies_label(self, row: Rows, label: int, other: Learner, other_row: Rows) -> bool:
         # No budget counts a free label, so it goes only where it is sure to mend the mistake.
         if not (self._implied_labels and isinstance(other, AnalyticCenter)):
             return False
@@ -97,7 +97,7 @@ class AnalyticCenter(Linear):
             return False
         return self._cone.implies(constraint[0], self._as_point())
 
-    def _walls_and_center(self) -> tuple[Floats, Floats]:
+    def walls_and_center(self) -> tuple[Floats, Floats]:
         """Return the inward normals of the cone of halfspaces that fit, and find its centre."""
         return self._cone.constraints, self._cone.center(self._as_point())[1]
 
@@ -115,7 +115,7 @@ class AnalyticCenter(Linear):
         point[-1] += point[:-1] @ self._origin
         return point
 
-    def _as_weights(self, points: Floats) -> Floats:
+    def as_weights(self, points: Floats) -> Floats:
         """Turn a point of the cone, or each of several, into weights and then an intercept."""
         weights = np.zeros(points.shape[:-1] + self._weights.shape)
         weights[..., : points.shape[-1]] = points
@@ -124,7 +124,6 @@ class AnalyticCenter(Linear):
         return weights
 
     def _restore(self) -> None:
-        super()._restore()
         width = self._n_features
         if width and (self._cone.n_features, self._origin.shape) != (
             width + self._fit_intercept,

@@ -9,8 +9,9 @@ from cotrain._data.checks import as_real
 from cotrain._data.rows import Csr, Rows, as_floats
 from cotrain._data.types import Array, Floats, Signs
 from cotrain.kernels import _dispatch
-from cotrain.learners._base import Learner, NotRealizableError
-from cotrain.learners._linear import Linear
+from cotrain.learners._base import NotRealizableError
+from cotrain.learners._forms import Form
+from cotrain.learners._halfspace import Halfspace
 from cotrain.storage import stored
 
 MAX_FEATURES = 1024
@@ -29,7 +30,7 @@ _ENTRIES_PER_CALL = 2**27
     covariance="_covariance",
     scales="_scales",
 )
-class BayesianHalfspace(Linear):
+class BayesianHalfspace(Halfspace):
     """Keep a Gaussian belief over the weights, and predict with its mean.
 
     It is the learner of halfspaces that survives wrong labels, and it needs no margin. In a model
@@ -102,14 +103,12 @@ class BayesianHalfspace(Linear):
     def _predict(self, rows: Rows) -> Signs:
         return super()._predict(_dense(rows))
 
-    def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
-        if isinstance(other, BayesianHalfspace):
-            other_rows = _dense(other_rows)
-        return super()._scan(_dense(rows), other, other_rows)
+    def _form(self, rows: Rows) -> Form | None:
+        return None if isinstance(rows, Csr) else super()._form(rows)
 
     # The prior: a mean of 0, and a covariance that whitens the rows.
 
-    def _n_rows_wanted(self) -> int:
+    def n_unlabeled_wanted(self) -> int:
         return 0 if len(self._scales) else N_PRIOR_ROWS - self._n_rows_seen
 
     def _take_unlabeled(self, rows: Rows) -> None:
@@ -138,7 +137,7 @@ class BayesianHalfspace(Linear):
         for block in self._blocks(len(rows)):
             _dispatch.build.belief.learn(_dense(rows[block]), belief, chances[block])
 
-    def _taught_with(
+    def taught_with(
         self, rows: Rows, other: Self, other_rows: Rows, labels: Sequence[int]
     ) -> tuple[Self, Self]:
         """Return both learners after a step together on each labelled row."""
@@ -150,7 +149,7 @@ class BayesianHalfspace(Linear):
             )
         return first, second
 
-    def _self_taught_with(
+    def self_taught_with(
         self, rows: Rows, other: Self, other_rows: Rows, max_steps: int, max_streak: int
     ) -> tuple[Self, Self, tuple[int, int, int, int]]:
         """Return both learners after free steps, and the counts of the kernel's ``self_teach``."""
@@ -165,13 +164,13 @@ class BayesianHalfspace(Linear):
         )
         return first, second, counts
 
-    def _reset(self) -> Self:
+    def at_prior(self) -> Self:
         """Return the learner as it was before its first step."""
         learner = self._clone()
         learner._weights, learner._covariance = np.zeros_like(self._weights), self._prior
         return learner
 
-    def _negated(self) -> Self:
+    def negated(self) -> Self:
         learner = self._clone()
         learner._weights = 0.0 - self._weights
         return learner
@@ -189,7 +188,6 @@ class BayesianHalfspace(Linear):
         return (slice(start, start + length) for start in range(0, n_rows, length))
 
     def _restore(self) -> None:
-        super()._restore()
         self._noise = as_real("noise", self._noise, "[0, 0.5)")
         size = 0 if self._n_features is None else self._n_features + self._fit_intercept
         made = size if len(self._scales) else 0

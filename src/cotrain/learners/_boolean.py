@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cotrain._data.formula import Formula, as_bits, default_names
+from cotrain._data.formula import Formula, default_names
 from cotrain._data.rows import Csr, Rows, flaw
 from cotrain._data.types import Signs
-from cotrain.kernels import _dispatch
 from cotrain.learners._base import Learner
+from cotrain.learners._forms import Form, FormulaForm
 
 MAX_FEATURES = 2**20
 
@@ -26,7 +26,7 @@ class BooleanLearner(Learner, ABC):
             A name for each feature, such as a DataFrame's columns. By default x0, x1, and so on.
         """
         if self._n_features is None:
-            return self._started(1, seed=(0,)).formula()
+            return self.with_width(1).formula()
         texts = default_names(self._n_features) if names is None else list(map(str, names))
         if len(texts) != self._n_features:
             raise ValueError(f"names must name {self._n_features} features, got {len(texts)}")
@@ -45,31 +45,30 @@ class BooleanLearner(Learner, ABC):
 
     @abstractmethod
     def _compile(self, n_features: int) -> Formula:
-        """Return the state's hypothesis, or raise ValueError if it does not fit this width."""
+        """Return the state's hypothesis."""
 
     @abstractmethod
     def _text(self, names: Sequence[str]) -> str: ...
 
-    def _start(self, n_features: int, seed: Sequence[int]) -> None:
+    def _allocate(self, n_features: int) -> None:
         self._check_width(n_features)
         self._reset(n_features)
         self._formula = self._compile(n_features)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        self._correct(rows, labels[0])
-        self._formula = self._compile(rows.shape[1])
+        for index, label in enumerate(labels):
+            row = rows[index : index + 1]
+            if self._predict(row).item() == -label:
+                self._correct(row, label)
+                self._formula = self._compile(rows.shape[1])
 
     def _predict(self, rows: Rows) -> Signs:
         return self._formula.predict(rows)
 
-    def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
-        if not isinstance(other, BooleanLearner):
-            return super()._scan(rows, other, other_rows)
-        return _dispatch.build.boolean.scan(
-            as_bits(rows), self._formula, as_bits(other_rows), other._formula
-        )
+    def _form(self, rows: Rows) -> Form:
+        return FormulaForm(self._formula)
 
-    def _flaw(self, row: Rows) -> str:
+    def describe_flaw(self, row: Rows) -> str:
         values = row.compact().data if isinstance(row, Csr) else row
         others = values[~np.isin(values, (0, 1))]
         found = others[0] if others.size else "two entries for one feature"

@@ -13,7 +13,7 @@ from cotrain.learners._boolean import BooleanLearner
 from cotrain.storage import stored
 
 
-@stored("DecisionList", levels="_levels")
+@stored("DecisionList", annotated=True)
 class DecisionList(BooleanLearner):
     """Learn a list of L rules "if literal then class", in at most ``(4 n + 2)(L + 1)`` mistakes.
 
@@ -52,8 +52,6 @@ class DecisionList(BooleanLearner):
         self._levels = levels
 
     def _compile(self, n_features: int) -> Formula:
-        if self._levels.shape != (2 * n_features + 1, 2):
-            raise ValueError("its rules do not fit its width")
         # Only the higher of a literal's two rules can decide. Ties go to the earlier one.
         literals = self._levels.min(axis=1).argsort(kind="stable")
         values = (2 * self._levels.argmin(axis=1) - 1).astype(np.int8)[literals]

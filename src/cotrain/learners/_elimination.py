@@ -19,7 +19,7 @@ from cotrain.storage import stored
 MAX_CLAUSES = 2**22
 
 
-@stored("Elimination", base=True, alive="_alive")
+@stored("Elimination", base=True, annotated=True)
 class Elimination(BooleanLearner):
     """Predicts one class wherever a live term fires. A row of the other class kills its terms.
 
@@ -52,8 +52,6 @@ class Elimination(BooleanLearner):
 
     def _compile(self, n_features: int) -> Formula:
         terms, parents = all_terms(n_features, self._term_length)
-        if self._alive.shape != (len(terms),):
-            raise ValueError("its clauses do not fit its width")
         # A term adds nothing to a live one that is part of it, and the empty term is part of all.
         live = np.flatnonzero(self._alive[:1] if self._alive[0] else self._alive)
         is_covered = np.zeros(len(live), np.bool_)
@@ -106,7 +104,7 @@ class Disjunction(Elimination):
     _CLASS_NAME = "disjunction"
 
 
-@stored("KCNF", k="_k")
+@stored("KCNF", annotated=True)
 class KCNF(Elimination):
     """Learn an AND of clauses, each an OR of at most ``k`` literals.
 
@@ -143,10 +141,6 @@ class KCNF(Elimination):
     @property
     def _term_length(self) -> int:
         return self._k
-
-    def _restore(self) -> None:
-        as_count("k", self._k, 1)
-        super()._restore()
 
 
 @stored("KTermDNF")

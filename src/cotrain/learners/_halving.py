@@ -8,6 +8,7 @@ from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows
 from cotrain._data.types import Signs
 from cotrain.learners._base import Learner
+from cotrain.learners._forms import Form
 from cotrain.storage import stored
 
 FIRST_SAMPLE = 64
@@ -22,7 +23,7 @@ class VersionSpace(Learner):
 
     learns_from_every_label = True
 
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         """Say whether the cover needs more members, which `_take_unlabeled` adds."""
         return False
 
@@ -40,17 +41,17 @@ class Cover(ABC):
     __module__ = "cotrain.covers"
 
     #: For a cover that is built from unlabeled rows: what to use where it would be too large.
-    _ALTERNATIVE: ClassVar[str | None] = None
+    alternative: ClassVar[str | None] = None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
     @abstractmethod
-    def _open(self) -> VersionSpace:
+    def blank_space(self) -> VersionSpace:
         """Return the version space before any label."""
 
 
-@stored("Halving", cover="_cover", space="_space", n_sampled="_n_sampled", n_wanted="_n_wanted")
+@stored("Halving", annotated=True)
 class Halving(Learner):
     """Predict with the majority of the cover's members that fit the labels so far.
 
@@ -90,49 +91,41 @@ class Halving(Learner):
                 "cover must be one from cotrain.covers, such as covers.Thresholds(), "
                 f"got {type(cover).__name__}"
             )
-        self._cover, self._space = repr(cover), cover._open()
+        self._cover, self._space = repr(cover), cover.blank_space()
         self._n_sampled = self._n_wanted = 0
 
     def __repr__(self) -> str:
         return f"Halving({self._cover})"
 
     def _start(self, n_features: int, seed: Sequence[int]) -> None:
-        self._space = self._space._started(n_features, seed)
+        self._space = self._space.with_width(n_features, seed)
 
     def _predict(self, rows: Rows) -> Signs:
-        return self._space._predict(rows)
+        return self._space.predict_rows(rows)
 
-    def _scan(self, rows: Rows, other: Learner, other_rows: Rows) -> tuple[int, int]:
-        return self._space._scan(
-            rows, other._space if isinstance(other, Halving) else other, other_rows
-        )
+    def _form(self, rows: Rows) -> Form | None:
+        return self._space.kernel_form(rows)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        self._space = self._space._updated(rows, labels)
+        self._space = self._space.with_labels(rows, labels)
         self._double_if_empty()
 
-    def _n_rows_wanted(self) -> int:
+    def n_unlabeled_wanted(self) -> int:
         return self._n_wanted
 
     def _take_unlabeled(self, rows: Rows) -> None:
-        self._space = self._space._with_unlabeled(rows)
+        self._space = self._space.with_unlabeled(rows)
         self._n_sampled += len(rows)
         self._n_wanted -= len(rows)
         self._double_if_empty()
 
     def _double_if_empty(self) -> None:
         # The paper starts afresh with a new cover, which would buy the same labels again.
-        if not self._n_wanted and self._n_sampled < MAX_SAMPLE and self._space._is_empty():
+        if not self._n_wanted and self._n_sampled < MAX_SAMPLE and self._space.is_empty():
             self._n_wanted = self._n_sampled or FIRST_SAMPLE
 
-    def _flaw(self, row: Rows) -> str:
-        return self._space._flaw(row)
+    def describe_flaw(self, row: Rows) -> str:
+        return self._space.describe_flaw(row)
 
     def _hypothesis(self) -> Hypothesis:
-        return self._space._hypothesis()
-
-    def _restore(self) -> None:
-        if self._space._n_features != self._n_features:
-            raise ValueError("its cover does not fit its width")
-        if not (self._n_sampled >= 0 and 0 <= self._n_wanted <= MAX_SAMPLE):
-            raise ValueError("the size of its cover is impossible")
+        return self._space.as_hypothesis()

@@ -14,13 +14,7 @@ from cotrain.learners._steps import Steps
 from cotrain.storage import stored
 
 
-@stored(
-    "Intervals",
-    boundary="_boundary",
-    max_intervals="_max_intervals",
-    points="_points",
-    labels="_labels",
-)
+@stored("Intervals", annotated=True)
 class Intervals(Steps):
     """Keep every label, and draw an interval round each run of positives on the line.
 
@@ -84,13 +78,3 @@ class Intervals(Steps):
             raise NotRealizableError(
                 f"the labels need more intervals than the limit of {self._max_intervals:,}"
             )
-
-    def _restore(self) -> None:
-        super()._restore()
-        points = self._points
-        if not (
-            self._labels.shape == points.shape == (points.size,) and (abs(self._labels) == 1).all()
-        ):
-            raise ValueError("its labels do not fit its points")
-        if not (np.isfinite(points).all() and (points[:-1] < points[1:]).all()):
-            raise ValueError("its points are out of order")

@@ -1,14 +1,14 @@
 """Users' own learners, behind the interface of the library's."""
 
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
 
 from cotrain._data.rows import Csr, Rows, as_dense, as_floats, count_finite
 from cotrain._data.types import Signs
-from cotrain.learners._base import Learner, OnlineLearner
+from cotrain.learners._base import Learner, OnlineLearner, is_built_in
 
 
 def adopt(learner: OnlineLearner) -> Learner:
@@ -20,20 +20,20 @@ def adopt(learner: OnlineLearner) -> Learner:
             "a learner needs the methods predict(X) and update(x, y); "
             f"{type(learner).__name__} has no {' or '.join(missing)}"
         )
+    if is_built_in(learner) and isinstance(learner, Learner) and learner.known_width() is None:
+        return copy(learner)  # it has no state yet, and a deep copy would slow a tiny run
     try:
-        copy = deepcopy(learner)
+        own = deepcopy(learner)
     except TypeError as error:
         raise TypeError(
             f"each view gets a deep copy of the learner, which failed: {error}"
         ) from None
     # A subclass that overrides a public method expects it to be called.
-    kind = type(copy)
-    if isinstance(copy, Learner) and (kind.predict, kind.update) == (
-        Learner.predict,
-        Learner.update,
-    ):
-        return copy
-    return UserLearner(copy)
+    if isinstance(own, Learner):
+        kind = type(own)
+        if kind.predict is Learner.predict and kind.update is Learner.update:
+            return own
+    return UserLearner(own)
 
 
 class UserLearner(Learner):
@@ -75,5 +75,5 @@ class UserLearner(Learner):
         for index, label in enumerate(labels):
             self._learner.update(as_dense(rows[index : index + 1])[0].copy(), label)
 
-    def _unwrap(self) -> Any:
+    def as_given(self) -> Any:
         return self._learner

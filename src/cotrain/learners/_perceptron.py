@@ -1,16 +1,48 @@
 """The perceptron, and its variant that steps just far enough."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+import numpy as np
 
 from cotrain._data.checks import as_flag
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Csr, Rows
+from cotrain._data.undo import Undo
 from cotrain.kernels import _dispatch
-from cotrain.learners._linear import Linear
+from cotrain.learners._halfspace import Halfspace
 from cotrain.storage import stored
 
 
+class RowStepper(Halfspace, ABC):
+    """A halfspace that moves along the row of each mistake, and so only where that is not 0."""
+
+    @abstractmethod
+    def _step_on_row(self, row: Rows, label: int) -> None:
+        """If the row is a mistake, write the step into the weights."""
+
+    def with_labels(self, rows: Rows, labels: Sequence[int], undo: Undo | None = None) -> Self:
+        if undo is None or self.has_own_update or not isinstance(rows, Csr):
+            return super().with_labels(rows, labels, undo)
+        # A copy of all the weights would cost far more than a sparse step.
+        touched = np.append(rows.compact().indices, -1)
+        undo.append(partial(self._weights.put, touched, self._weights[touched]))
+        learner = self._clone()
+        learner._step_through(rows, labels)
+        return learner
+
+    def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
+        self._weights = self._weights.copy()
+        self._step_through(rows, labels)
+
+    def _step_through(self, rows: Rows, labels: Sequence[int]) -> None:
+        for index, label in enumerate(labels):
+            self._step_on_row(rows[index : index + 1], label)
+
+
 @stored("Perceptron")
-class Perceptron(Linear):
+class Perceptron(RowStepper):
     """On a mistake, add the row times its label to the weights.
 
     On unit rows with a margin it makes at most ``1 / margin**2`` mistakes. With no margin it needs
@@ -30,16 +62,14 @@ class Perceptron(Linear):
     [1, -1]
     """
 
-    _UPDATES_IN_PLACE = True
-
-    def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
+    def _step_on_row(self, row: Rows, label: int) -> None:
         _dispatch.build.linear.perceptron_update(
-            rows, self._weights, labels[0], float(self._fit_intercept)
+            row, self._weights, label, float(self._fit_intercept)
         )
 
 
-@stored("MarginPerceptron", reflect="_reflect", n_updates="_n_updates")
-class MarginPerceptron(Linear):
+@stored("MarginPerceptron", annotated=True)
+class MarginPerceptron(RowStepper):
     """On a mistake, remove the part of the weights that lies along the row.
 
     This is the paper's update ``w -= <w, x> x`` for unit rows. The step shrinks with the error, so
@@ -63,8 +93,6 @@ class MarginPerceptron(Linear):
     [0.6, -0.0]
     """
 
-    _UPDATES_IN_PLACE = True
-
     _reflect: bool
     _n_updates: int
 
@@ -72,9 +100,9 @@ class MarginPerceptron(Linear):
         super().__init__(fit_intercept=fit_intercept)
         self._reflect, self._n_updates = as_flag("reflect", reflect), 0
 
-    def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
+    def _step_on_row(self, row: Rows, label: int) -> None:
         # Zero weights have no part to remove, so the first step makes them a unit vector.
         floor = 2.0**-40 if self._n_updates else 1.0
         self._n_updates += _dispatch.build.linear.margin_update(
-            rows, self._weights, labels[0], float(self._fit_intercept), float(self._reflect), floor
+            row, self._weights, label, float(self._fit_intercept), float(self._reflect), floor
         )

@@ -15,7 +15,7 @@ from cotrain.storage import stored
 _DROPPED = -1
 
 
-@stored("Winnow", exponents="_exponents")
+@stored("Winnow", annotated=True)
 class Winnow(BooleanLearner):
     """Learn an OR of r literals out of n features, in at most ``2 r (log2(n) + 1) + 2`` mistakes.
 
@@ -54,8 +54,6 @@ class Winnow(BooleanLearner):
 
     def _compile(self, n_features: int) -> Formula:
         exponents = self._exponents
-        if exponents.shape != (2 * n_features,) or exponents.max() > n_features.bit_length():
-            raise ValueError("its weights do not fit its width")
         live = np.flatnonzero(exponents > _DROPPED)
         return Formula(live.astype(np.int32)[:, np.newaxis], exponents[live], n_features)
 

@@ -3,18 +3,23 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 from weakref import WeakSet
 
 from cotrain._data.checks import as_count
 from cotrain._data.labels import as_classes, as_scalar, class_index, is_missing
 from cotrain._data.types import Label
+from cotrain._data.undo import Undo
 from cotrain.protocol._results import LabelRecord, Question, Result, StopReason, assemble
 from cotrain.storage import stored
 from cotrain.storage._files import FilePath
+
+_T = TypeVar("_T")
 
 
 class AnswerReport(NamedTuple):
@@ -39,17 +44,7 @@ class AnswerReport(NamedTuple):
     view2_wrong: bool | None = None
 
 
-@stored(
-    "ActiveLearner",
-    base=True,
-    classes="_classes",
-    max_labels="_max_labels",
-    max_draws="_max_draws",
-    n_draws="_n_draws",
-    pending="_pending",
-    history="_history",
-    verdict="_verdict",
-)
+@stored("ActiveLearner", base=True, annotated=True)
 class ActiveLearner(ABC):
     """Something that buys labels. Each public call holds a lock, so threads may share it."""
 
@@ -101,27 +96,12 @@ class ActiveLearner(ABC):
         """Answer the open question with this id. After an error it stays open."""
         with self._lock:
             id = self._open_question(id)
-            answer = class_index(self._classes, label)
-            reason, view1_wrong, view2_wrong = self._on_answer(id, answer)
-            del self._pending[id]  # before any call, at which Ctrl-C could land
-            fields = {
-                "id": id,
-                "label": self._classes[answer],
-                "n_labels": len(self._history) + 1,
-                "n_draws": self._n_draws,
-                "reason": reason,
-                "view1_wrong": view1_wrong,
-                "view2_wrong": view2_wrong,
-                "error": None,
-            }
-            self._history.append(assemble(LabelRecord, fields))
+            self._all_or_nothing(self._take_answer, id, class_index(self._classes, label))
 
     def skip(self, id: int) -> None:
         """Close a question without an answer. In a certified algorithm this voids the test."""
         with self._lock:
-            id = self._open_question(id)
-            self._on_skip(id)
-            del self._pending[id]
+            self._all_or_nothing(self._take_skip, self._open_question(id))
 
     def save(self, path: FilePath) -> None:
         """Write the whole state to one file, atomically, for `cotrain.load`."""
@@ -130,7 +110,40 @@ class ActiveLearner(ABC):
         with self._lock:
             write(self, path)
 
-    # What an algorithm supplies. Each runs under the lock, and changes nothing if it raises.
+    # For the library's own simulations.
+
+    @contextmanager
+    def simulating(self, max_labels: int) -> Iterator[None]:
+        """Keep other threads out, and lend a budget of labels to a model that has none at all.
+
+        The model keeps that budget only if it uses it up.
+
+        :meta private:
+        """
+        with self._lock:
+            if is_lent := self._max_labels is None and self._max_draws is None:
+                self._max_labels = len(self._history) + max_labels
+            try:
+                yield
+            finally:
+                if is_lent and self._stop_reason() != "label_budget":
+                    self._max_labels = None
+
+    def why_stopped(self) -> StopReason | None:
+        """Return ``result.stop_reason`` without making a result.
+
+        :meta private:
+        """
+        return self._stop_reason()
+
+    def note_error(self, error: float) -> None:
+        """Add the true error to the record of the answer just given, before any result has it.
+
+        :meta private:
+        """
+        self._history[-1] = replace(self._history[-1], error=error)
+
+    # What an algorithm supplies. Each runs under the lock; one that learns, in `_all_or_nothing`.
 
     @abstractmethod
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
@@ -159,18 +172,75 @@ class ActiveLearner(ABC):
 
     def _restore(self) -> None:
         self._make_lock()
-        self._classes = as_classes(self._classes)
+
+    # A call that raises changes nothing, wherever Ctrl-C lands in it.
+
+    def _all_or_nothing(self, step: Callable[..., _T], *arguments: Any) -> _T:
+        """Take a step, and put everything back if it raises.
+
+        The step may rebind any attribute of the `_changing_parts`, in any order. Before it changes
+        an object in place, it notes in ``self._undo_log`` how to take that back.
+        """
+        undo = self._undo_log = Undo()
+        for part in self._changing_parts():
+            undo.append(partial(setattr, part, "__dict__", part.__dict__.copy()))
+        try:
+            outcome = step(*arguments)
+            undo.clear()
+        except BaseException:
+            undo.roll_back()
+            raise
+        return outcome
+
+    def _changing_parts(self) -> tuple[object, ...]:
+        """Return the objects whose attributes a step rebinds."""
+        return (self,)
+
+    def _append_undoably(self, items: list[_T], item: _T) -> None:
+        """Within a step, add to a list that is too long to copy each time."""
+        self._undo_log.append(partial(items.__delitem__, slice(len(items), None)))
+        items.append(item)
 
     # The bookkeeping.
+
+    def _take_answer(self, id: int, answer: int) -> None:
+        reason, view1_wrong, view2_wrong = self._on_answer(id, answer)
+        self._close_question(id)
+        fields = {
+            "id": id,
+            "label": self._classes[answer],
+            "n_labels": len(self._history) + 1,
+            "n_draws": self._n_draws,
+            "reason": reason,
+            "view1_wrong": view1_wrong,
+            "view2_wrong": view2_wrong,
+            "error": None,
+        }
+        self._append_undoably(self._history, assemble(LabelRecord, fields))
+
+    def _take_skip(self, id: int) -> None:
+        self._on_skip(id)
+        self._close_question(id)
+
+    def _add_question(self, question: Question) -> None:
+        self._undo_log.append(partial(self._pending.pop, question.id, None))
+        self._pending[question.id] = question
+
+    def _close_question(self, id: int) -> None:
+        self._undo_log.append(partial(self._pending.setdefault, id, self._pending[id]))
+        del self._pending[id]
 
     def _open_next(self, query: Callable[[], Question | None]) -> Question | None:
         """Open the question about a pool that ``query`` chooses."""
         if self._pending and self._ONE_QUESTION_AT_A_TIME:
             raise self._still_open()
-        if self._stop_reason() is None and (question := query()):
-            self._pending[question.id] = question
+
+        def step() -> Question | None:
+            if question := query():
+                self._add_question(question)
             return question
-        return None
+
+        return self._all_or_nothing(step) if self._stop_reason() is None else None
 
     def _answer_all(
         self, oracle: Callable[[Question], Label], scan: Callable[[], Question | None]
@@ -219,12 +289,19 @@ class ActiveLearner(ABC):
         return id
 
     def _make_lock(self) -> None:
-        self._lock = threading.RLock()
+        self._lock, self._undo_log = threading.RLock(), Undo()
         _ALIVE.add(self)
+
+    @staticmethod
+    def _unlock_all() -> None:
+        """After a fork, do as if Ctrl-C had stopped the threads that it left behind."""
+        for learner in list(_ALIVE):
+            learner._undo_log.roll_back()
+            learner._make_lock()
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return {name: value for name, value in vars(self).items() if name != "_lock"}
+            return {k: v for k, v in vars(self).items() if k not in ("_lock", "_undo_log")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -237,12 +314,5 @@ class ActiveLearner(ABC):
 
 _ALIVE: WeakSet[ActiveLearner] = WeakSet()
 
-
-def _unlock_all() -> None:
-    """Free the locks of the threads that a fork left behind, as if Ctrl-C had stopped them."""
-    for learner in list(_ALIVE):
-        learner._make_lock()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unlock_all)
+    os.register_at_fork(after_in_child=ActiveLearner._unlock_all)

@@ -28,7 +28,7 @@ from cotrain.kernels import _threads
 from cotrain.protocol._active_learner import ActiveLearner
 from cotrain.protocol._oracle import Oracle, as_oracle
 from cotrain.protocol._results import Question, Result, assemble
-from cotrain.storage import stored
+from cotrain.storage import Unsaved, stored
 
 _SHORTEST_WINDOW = 256
 _FEW_ROWS = 64  # are taken as one window, however wide they are
@@ -36,9 +36,7 @@ _ndarray = np.ndarray  # NumPy's module has a __getattr__, which slows each look
 _T = TypeVar("_T")
 
 
-@stored(
-    "Model", base=True, columns="_columns", n_bad_rows="_n_bad_rows", last_bad_row="_last_bad_row"
-)
+@stored("Model", base=True, annotated=True)
 class Model(ActiveLearner):
     """The methods of every algorithm on a stream. Subclass it to add one.
 
@@ -63,7 +61,7 @@ class Model(ActiveLearner):
     _columns: tuple[Columns, Columns] | None
     _n_bad_rows: int
     _last_bad_row: tuple[int, int] | None  # its index, and the length of its chunk
-    _class_array: tuple[tuple[Label, ...], Array] | None = None  # and the classes it was made of
+    _class_array: Unsaved[tuple[tuple[Label, ...], Array] | None] = None  # and its classes
 
     def __init__(
         self, classes: Iterable[Label], max_labels: int | None = None, max_draws: int | None = None
@@ -144,7 +142,47 @@ class Model(ActiveLearner):
                 self._class_array = self._classes, class_array(self._classes)
             return self._class_array[1].take(indices)
 
-    # What an algorithm supplies. Each runs under the lock, and changes nothing if it raises.
+    # For the library's own evaluations. They skip the checks of input, which cost more than a
+    # skipped run of rows does.
+
+    def begin_stream(self, rows1: Rows, rows2: Rows) -> None:
+        """Check the widths of the views, and skip the open questions, whose rows are gone.
+
+        :meta private:
+        """
+        self._accept(None, None, rows1, rows2)
+        for question in self.pending:
+            self.skip(question.id)
+
+    def scan_unchecked(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
+        """Do as `scan`, on rows like those that `begin_stream` was given.
+
+        :meta private:
+        """
+        return self._scan(rows1, rows2, start)
+
+    def next_row_id(self) -> int:
+        """Return the model's place in its stream.
+
+        :meta private:
+        """
+        return self._position
+
+    def view_hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
+        """Describe the two views of a binary model, as they are until it is next fed a row.
+
+        :meta private:
+        """
+        return Hypothesis(partial(self._signs, 1)), Hypothesis(partial(self._signs, 2))
+
+    def count_disagreements(self, X1: Matrix, X2: Matrix) -> int:
+        """Check a user's chunk, and count the rows that the two views classify differently.
+
+        :meta private:
+        """
+        return sum(self._map_windows(self._count_disagreements, X1, X2))
+
+    # What an algorithm supplies. Each runs under the lock; one that learns, in `_all_or_nothing`.
 
     def _start(self, width1: int, width2: int) -> None:
         """Prepare for views of these widths, or raise ValueError."""
@@ -163,10 +201,6 @@ class Model(ActiveLearner):
 
     def _count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
         return int(np.count_nonzero(self._classify(rows1, None) != self._classify(None, rows2)))
-
-    def _hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
-        """Describe the two views of a binary model to a problem."""
-        return Hypothesis(partial(self._signs, 1)), Hypothesis(partial(self._signs, 2))
 
     def _restore(self) -> None:
         super()._restore()
@@ -197,14 +231,18 @@ class Model(ActiveLearner):
         if len(rows1):
             with self._lock:
                 if self._columns is None:
-                    columns = Columns(1, X1, rows1), Columns(2, X2, rows2)
-                    # A user's learner shows only by failing that a width is wrong for it.
-                    with suppress(BadRowError):
-                        self._classify(rows1[:1], rows2[:1])
-                    self._start(rows1.shape[1], rows2.shape[1])
-                    self._columns = columns
+                    self._all_or_nothing(self._fix_columns, X1, X2, rows1, rows2)
+                assert self._columns is not None
                 self._columns[0].check(X1, rows1)
                 self._columns[1].check(X2, rows2)
+
+    def _fix_columns(self, X1: Matrix, X2: Matrix, rows1: Rows, rows2: Rows) -> None:
+        columns = Columns(1, X1, rows1), Columns(2, X2, rows2)
+        # A user's learner shows only by failing that a width is wrong for it.
+        with suppress(BadRowError):
+            self._classify(rows1[:1], rows2[:1])
+        self._start(rows1.shape[1], rows2.shape[1])
+        self._columns = columns
 
     def _scan(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
         n_rows, longest = len(rows1), 0
@@ -225,33 +263,33 @@ class Model(ActiveLearner):
                     length = longest if length > longest else length
                 if self._max_draws is not None:
                     length = min(length, self._max_draws - self._n_draws)
+                window = slice(start, start + length)
+                views = (
+                    (rows1[window], rows2[window]) if start or length < n_rows else (rows1, rows2)
+                )
                 try:
-                    if start or length < n_rows:
-                        window = slice(start, start + length)
-                        n_consumed, asked = self._advance(rows1[window], rows2[window])
-                    else:
-                        n_consumed, asked = self._advance(rows1, rows2)
+                    start, question = self._all_or_nothing(self._consume_window, *views, start)
                 except BadRowError as error:
                     self._n_bad_rows += 1
                     self._last_bad_row = start, n_rows
-                    raise error._shifted(start) from None
-                # Ctrl-C lands at a call, so none stands between the changes that belong together.
-                if n_consumed.__class__ is not int or not 0 < n_consumed <= n_rows - start:
-                    n_consumed = self._checked_count(n_consumed, n_rows - start)
-                start += n_consumed
-                if asked:
-                    self._n_draws += n_consumed - 1  # a test may have counted these already
-                    id = self._n_draws + self._n_bad_rows
-                    question = assemble(Question, {"id": id, "index": start - 1})
-                    self._pending[id] = question
-                    self._last_question_at = self._n_draws = self._n_draws + 1
+                    raise error.shifted(start) from None
+                if question:
                     return question
-                self._n_draws += n_consumed
         return None
 
-    def _checked_count(self, n_consumed: int, n_left: int) -> int:
-        """Hold a user's `_advance` to its contract. A count of 0 would make the scan endless."""
-        return as_count(f"the count from {type(self).__name__}._advance", n_consumed, 1, n_left)
+    def _consume_window(self, rows1: Rows, rows2: Rows, start: int) -> tuple[int, Question | None]:
+        """Advance in a window that begins at ``start``. Return the next start, and any question."""
+        n_rows, asked = self._advance(rows1, rows2)
+        if type(n_rows) is not int or not 0 < n_rows <= len(rows1):  # 0 would never end
+            name = f"the count from {type(self).__name__}._advance"
+            n_rows = as_count(name, n_rows, 1, len(rows1))
+        self._n_draws += n_rows
+        if not asked:
+            return start + n_rows, None
+        question = assemble(Question, {"id": self._position - 1, "index": start + n_rows - 1})
+        self._add_question(question)
+        self._last_question_at = self._n_draws
+        return start + n_rows, question
 
     def _asked_before(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
         """Return the question at which an oracle failed, if this is its chunk again."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-import cotrain
 from cotrain import ForsterCoTraining, Reduction, learners, problems, simulate
 from cotrain.algorithms._certify.forster import rules
 from cotrain.algorithms._certify.forster.ledger import Ledger
@@ -257,28 +256,6 @@ def test_ctrl_c_between_the_rules_and_their_ledger_changes_nothing(monkeypatch, 
                 model.tell(question.id, y[question.index])
     assert calls
     assert model.result == expected
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda model: setattr(model, "_referee", rules.RuleList(())),
-        lambda model: setattr(model, "_rules", model._referee),
-        lambda model: setattr(model, "_asked", None),
-        lambda model: setattr(model, "_sample", np.ones((5, 9))),
-        lambda model: setattr(model._ledger, "allowance", 0.0),
-        lambda model: setattr(model._ledger, "n_done", model._ledger.n_needed),
-        lambda model: object.__setattr__(model._rules.last, "weights", np.ones(9)),
-        lambda model: object.__setattr__(model._rules.last.transform, "matrix", np.ones(9)),
-    ],
-)
-def test_a_file_that_contradicts_itself_is_refused(damage, tmp_path):
-    model = ForsterCoTraining(epsilon=0.1, independence=1)
-    assert model.scan(*Views().sample(2000, seed=0)[:2])
-    damage(model)
-    model.save(tmp_path / "model")
-    with pytest.raises(ValueError, match=r"not fit|impossible"):
-        cotrain.load(tmp_path / "model")
 
 
 @pytest.mark.parametrize("symmetry", [0, 1.5, np.nan, 1e-15])

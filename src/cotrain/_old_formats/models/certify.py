@@ -5,15 +5,36 @@ from cotrain.storage._record import Record
 
 
 @upgrades("Reduction", "SelfTaughtCoTraining", "ContentionSampling")
-def join_learners(record: Record) -> None:
+def make_the_pair(record: Record) -> None:
+    pair = record.fields.pop("learners")
     if not record.revisions.pop("PairModel", 0):
-        first, second = record.fields["learners"]
-        record.fields["learners"] = Record("LearnerPair", {"first": first, "second": second})
+        pair = Record("LearnerPair", dict(zip(("first", "second"), pair, strict=True)))
+    record.fields["pair"] = pair
+    record.fields.setdefault("cause", None)
 
 
 @upgrades("Reduction")
 def label_deferred_examples(record: Record) -> None:
+    record.fields.setdefault("query_rule", None)
     if not record.revisions.pop("Reduction", 0):
         record.fields["deferred"] = record.fields.pop("confirmed")
         for example in record.fields["deferred"]:  # both views were right
             example.fields["label"] = example.fields["signs"][0]
+
+
+@upgrades("Example")
+def mark_as_unlabelled(record: Record) -> None:
+    record.fields.setdefault("label", 0)
+
+
+@upgrades("ContentionSampling")
+def drop_the_place_in_a_stream(record: Record) -> None:
+    del record.fields["n_bad_rows"], record.fields["last_bad_row"]
+
+
+@upgrades("ForsterCoTraining")
+def pair_the_rules(record: Record) -> None:
+    fields = record.fields
+    fields["pair"] = Record("ForsterPair", {key: fields.pop(key) for key in ("rules", "referee")})
+    fields["certificate"] = fields.pop("ledger")
+    fields.setdefault("cause", None)

@@ -9,17 +9,23 @@ for each round:
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from cotrain._data.checks import as_count, as_real
+from cotrain._data.hypothesis import Hypothesis
+from cotrain._data.labels import class_array
 from cotrain._data.rows import BadRowError, Rows, as_dense, copy_row
-from cotrain._data.types import Booleans, Integers, Label, Matrix
-from cotrain._data.views import as_pair, check_indices, map_windows
-from cotrain.algorithms._certify.pair import Example, LearnerPair, PairModel
+from cotrain._data.types import Array, Booleans, Integers, Label, Matrix
+from cotrain._data.views import Columns, as_pair, check_indices, map_windows
+from cotrain.algorithms._certify.pair import Example, LearnerPair
 from cotrain.learners._base import NotRealizableError, OnlineLearner
-from cotrain.protocol._active_learner import AnswerReport
+from cotrain.protocol import Model
+from cotrain.protocol._active_learner import ActiveLearner, AnswerReport
 from cotrain.protocol._oracle import Oracle, as_oracle
 from cotrain.protocol._results import Question, Result, StopReason
 from cotrain.storage import stored
@@ -28,18 +34,9 @@ from cotrain.storage import stored
 MAX_UPDATES = 10_000
 
 
-@stored(
-    "ContentionSampling",
-    batch_size="_batch_size",
-    n_rounds="_n_rounds",
-    n_batches="_n_batches",
-    n_fitted="_n_fitted",
-    n_shown="_n_shown",
-    queue="_queue",
-    asked="_asked",
-    skipped="_skipped",
-)
-class ContentionSampling(PairModel):
+@Model.register  # it has the verbs of a model, though it does not walk a stream
+@stored("ContentionSampling", annotated=True)
+class ContentionSampling(ActiveLearner):
     """Label batches of the rows of a pool on which the views disagree (Algorithm 7).
 
     A baseline with **no guarantee**. If its first, random batch misses a rare class, both views
@@ -82,6 +79,10 @@ class ContentionSampling(PairModel):
 
     _ONE_QUESTION_AT_A_TIME = False
 
+    _pair: LearnerPair
+    _columns: tuple[Columns, Columns] | None
+    _seed: int
+    _cause: str | None
     _batch_size: int
     _n_rounds: int
     _n_batches: int  # that the learners have been fitted to
@@ -104,11 +105,14 @@ class ContentionSampling(PairModel):
         seed: int = 0,
     ) -> None:
         super().__init__(classes, max_labels, max_draws)
-        self._learners = LearnerPair.adopt(learner, learner2)
-        self._batch_size, self._n_rounds, self._seed = batch_size, n_rounds, seed
+        self._pair = LearnerPair.adopt(learner, learner2)
+        self._batch_size = as_count("batch_size", batch_size, 1)
+        self._n_rounds, self._seed = as_count("n_rounds", n_rounds), as_count("seed", seed)
+        self._columns = self._cause = None
         self._n_batches = self._n_fitted = self._n_shown = 0
         self._queue, self._asked, self._skipped = np.empty(0, np.int64), {}, []
-        self._check_settings()
+        if len(self._classes) != 2:
+            raise ValueError(f"classes must be two values, negative first, got {self._classes}")
 
     @classmethod
     def from_theorem(
@@ -145,6 +149,21 @@ class ContentionSampling(PairModel):
         batch_size = math.ceil(16 / expansion * (capacity + confidence))
         return cls(learner, learner2, batch_size=batch_size, n_rounds=n_rounds, **options)
 
+    @property
+    def learners(self) -> tuple[Any, Any]:
+        """Copies of the two learners as they are now."""
+        with self._lock:
+            return deepcopy(self._pair.as_given())
+
+    def scan(self, X1: Matrix, X2: Matrix, start: int = 0) -> Question | None:
+        """Return the next row of the pool whose label is wanted, or None if there is none now."""
+        rows1, rows2 = as_pair(X1, X2)
+        as_count("start", start, 0, len(rows1))
+        if not (start and self._columns):
+            check_indices(rows1, rows2)
+        self._accept(X1, X2, rows1, rows2)
+        return self.scan_unchecked(rows1, rows2, start)
+
     def learn(self, X1: Matrix, X2: Matrix, oracle: Oracle, *, start: int = 0) -> Result:
         """Run to the end on a pool. Questions that are open already go to the oracle first."""
         rows1, rows2 = as_pair(X1, X2)
@@ -154,11 +173,15 @@ class ContentionSampling(PairModel):
             return self.result
         self._accept(X1, X2, rows1, rows2)
         self._check_pool(rows1, rows2)
-        return self._answer_all(ask, lambda: self._scan(rows1, rows2, start))
+        return self._answer_all(ask, lambda: self.scan_unchecked(rows1, rows2, start))
 
-    def _scan(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
+    def predict(self, X1: Matrix | None, X2: Matrix | None = None) -> Array:
+        """Return the class of each row. Pass None for a view that is missing. Changes nothing."""
         with self._lock:
-            return self._open_next(lambda: self._query(rows1, rows2)) if len(rows1) else None
+            windows = map_windows(self._pair.classify, X1, X2, self._columns)
+        return class_array(self._classes).take(np.concatenate([np.empty(0, np.intp), *windows]))
+
+    # The algorithm.
 
     def _query(self, rows1: Rows, rows2: Rows) -> Question | None:
         self._check_pool(rows1, rows2)
@@ -168,12 +191,13 @@ class ContentionSampling(PairModel):
             return None
         index = int(self._queue[0])
         try:
-            example = self._learners.examine(rows1[index:], rows2[index:])
+            example = self._pair.examine(rows1[index:], rows2[index:])
         except BadRowError as error:
             raise ValueError(
                 f"row {index} of X{error.view} has changed since the first call"
             ) from None
         question = Question(index, index)
+        self._undo_log.append(partial(self._asked.pop, index, None))
         self._asked[index] = example.rows
         self._queue = self._queue[1:]
         return question
@@ -198,7 +222,7 @@ class ContentionSampling(PairModel):
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         """Step 3: add a label."""
-        label, (sign1, sign2) = 2 * answer - 1, self._learners.examine(*self._asked[id]).signs
+        label, (sign1, sign2) = 2 * answer - 1, self._pair.examine(*self._asked[id]).signs
         reason = "disagreement" if self._n_batches else "initial"
         if len(self._history) + 1 >= self._batch_end() or self._is_last_candidate():
             self._close_batch(self._answers() | {id: label})
@@ -208,8 +232,9 @@ class ContentionSampling(PairModel):
         # The next candidate takes its place in the batch, if there is one.
         if self._is_last_candidate() and len(self._history) > self._n_fitted:
             self._close_batch(self._answers())
+        self._undo_log.append(partial(self._asked.setdefault, id, self._asked[id]))
         del self._asked[id]
-        self._skipped.append(id)
+        self._append_undoably(self._skipped, id)
 
     def _close_batch(self, answers: dict[int, int]) -> None:
         """Step 1: make both learners consistent with the labels, or change neither."""
@@ -217,7 +242,7 @@ class ContentionSampling(PairModel):
         ids = [id for id in self._asked if id in answers]
         examples = [Example(self._asked[id], (0, 0), answers[id]) for id in ids]
         try:
-            self._learners = self._learners.fitted(examples, self._n_fitted, MAX_UPDATES)
+            self._pair = self._pair.fitted(examples, self._n_fitted, MAX_UPDATES)
         except NotRealizableError as error:
             self._give_up(error)
         self._n_batches, self._n_fitted = self._n_batches + 1, len(ids)
@@ -230,12 +255,9 @@ class ContentionSampling(PairModel):
         # A pool is drawn all at once, so reaching max_draws ends nothing.
         return None if reason == "draw_budget" and self._max_draws else reason
 
-    def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        raise NotImplementedError("a pool is not consumed in order; `_scan` picks its rows")
-
     def _contention(self, rows1: Rows, rows2: Rows) -> Booleans:
         def disagree(window1: Any, window2: Any) -> Any:
-            return self._classify(window1, None) != self._classify(None, window2)
+            return self._pair.classify(window1, None) != self._pair.classify(None, window2)
 
         return np.concatenate(map_windows(disagree, rows1, rows2, None))
 
@@ -243,9 +265,13 @@ class ContentionSampling(PairModel):
         """Give the learners the unlabeled rows that they want, while the pool lasts."""
         before = self._n_shown
         while self._n_shown < len(rows1) and self._verdict is None:
-            if not self._learners.wants_unlabeled():
+            if not self._pair.wants_unlabeled():
                 break
-            self._n_shown += self._give_unlabeled(rows1[self._n_shown :], rows2[self._n_shown :])
+            rest = slice(self._n_shown, None)
+            self._pair, n_rows, refusal = self._pair.with_unlabeled(rows1[rest], rows2[rest])
+            self._n_shown += n_rows
+            if refusal:
+                self._give_up(refusal)
         return self._n_shown > before
 
     def _answers(self) -> dict[int, int]:
@@ -272,21 +298,74 @@ class ContentionSampling(PairModel):
             return
         raise ValueError(f"ContentionSampling needs the same whole pool at every call: {fault}")
 
+    # The rest of the protocol. Evaluations call the first six, as they do those of `Model`.
+
+    def pool_size(self) -> int | None:
+        """Return how many rows the pool has, or may have, if that is known.
+
+        :meta private:
+        """
+        return self._n_draws or self._max_draws
+
+    def begin_stream(self, rows1: Rows, rows2: Rows) -> None:
+        """Check the widths, and skip the open questions.
+
+        :meta private:
+        """
+        self._accept(None, None, rows1, rows2)
+        for id in list(self._pending):
+            self.skip(id)
+
+    def scan_unchecked(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
+        """Do as `scan`, on rows that were checked.
+
+        :meta private:
+        """
+        with self._lock:
+            return self._open_next(lambda: self._query(rows1, rows2)) if len(rows1) else None
+
+    def next_row_id(self) -> int:
+        """Return the size of the pool so far.
+
+        :meta private:
+        """
+        return self._n_draws
+
+    def view_hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
+        """Describe the two views.
+
+        :meta private:
+        """
+        return self._pair.hypotheses()
+
+    def count_disagreements(self, X1: Matrix, X2: Matrix) -> int:
+        """Count the rows that the views classify differently.
+
+        :meta private:
+        """
+        count: Any = self._pair.count_disagreements
+        with self._lock:
+            return sum(map_windows(count, X1, X2, self._columns))
+
+    def _accept(self, X1: Matrix, X2: Matrix, rows1: Rows, rows2: Rows) -> None:
+        """Check the pool's columns. The first call with rows fixes them."""
+        if len(rows1):
+            with self._lock:
+                columns = self._columns or (Columns(1, X1, rows1), Columns(2, X2, rows2))
+                columns[0].check(X1, rows1)
+                columns[1].check(X2, rows2)
+                if self._columns is None:
+                    with suppress(BadRowError):  # a user's learner may refuse this width
+                        self._pair.classify(rows1[:1], rows2[:1])
+                    pair = self._pair.started(rows1.shape[1], rows2.shape[1], self._seed)
+                    self._pair, self._columns = pair, columns
+
+    def _give_up(self, error: Exception) -> None:
+        self._verdict, self._cause = "not_realizable", str(error) or "a learner fits no labels"
+
+    def _report(self) -> dict[str, Any]:
+        return {"cause": self._cause}
+
     def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"batch_size": self._batch_size, "n_rounds": self._n_rounds}
-
-    def _check_settings(self) -> None:
-        self._batch_size = as_count("batch_size", self._batch_size, 1)
-        self._n_rounds = as_count("n_rounds", self._n_rounds)
-        self._seed = as_count("seed", self._seed)
-        if len(self._classes) != 2:
-            raise ValueError(f"classes must be two values, negative first, got {self._classes}")
-
-    def _restore(self) -> None:
-        super()._restore()
-        self._check_settings()
-        rows = np.concatenate([self._queue, [0, *self._asked, *self._skipped]])
-        if self._asked.keys() != {*self._pending, *self._answers()} or not (
-            0 <= rows.min() <= rows.max() < max(self._n_draws, 1)
-        ):
-            raise ValueError("its questions do not fit its pool")
+        sizes = {"batch_size": self._batch_size, "n_rounds": self._n_rounds}
+        return self._pair.settings() | super()._settings() | sizes

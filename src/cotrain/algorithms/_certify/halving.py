@@ -70,8 +70,8 @@ class CoHalving(Reduction):
         )
         n_rows = _SAMPLE_FACTOR / (self._epsilon * self._independence)
         for each in covers:
-            if each._ALTERNATIVE and n_rows > MAX_SAMPLE:
+            if each.alternative and n_rows > MAX_SAMPLE:
                 raise ValueError(
                     f"at this epsilon and independence the cover {each!r} needs about {n_rows:.1e} "
-                    f"unlabeled rows, above the limit of {MAX_SAMPLE:,}; use {each._ALTERNATIVE}"
+                    f"unlabeled rows, above the limit of {MAX_SAMPLE:,}; use {each.alternative}"
                 )

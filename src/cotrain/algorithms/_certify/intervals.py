@@ -14,7 +14,6 @@ from typing import Any
 from cotrain._data.checks import as_count, as_real
 from cotrain._data.rows import Rows
 from cotrain._data.types import Label
-from cotrain.algorithms._certify.certified import all_or_nothing
 from cotrain.algorithms._certify.reduction import Reduction
 from cotrain.certificate._window import Window
 from cotrain.learners._intervals import Intervals
@@ -25,7 +24,7 @@ from cotrain.storage import stored
 MAX_INITIAL_LABELS = 100_000
 
 
-@stored("IntervalCoTraining", n_initial="_n_initial")
+@stored("IntervalCoTraining", annotated=True)
 class IntervalCoTraining(Reduction):
     """Co-train unions of ``k`` intervals with the structure of the paper's Algorithms 2 and 4.
 
@@ -98,33 +97,34 @@ class IntervalCoTraining(Reduction):
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
         # Step 1: label the initial sample.
         if self._is_sampling:
-            self._asked = self._learners.examine(rows1, rows2)
+            self._asked = self._pair.examine(rows1, rows2)
             return 1, True
 
         # Step 2: count the disagreements in a window.
         if self._certificate.is_open:
             n_lacking = self._n_agreements_wanted()
-            counts = self._learners.tally(rows1[:n_lacking], rows2[:n_lacking])
-            if counts[0]:
-                self._count_window(*counts)
-                return counts[0], False
+            n_rows, n_positive, n_disagreed = self._pair.tally(rows1[:n_lacking], rows2[:n_lacking])
+            if n_rows:
+                self._certificate.count_rows(n_rows, n_positive, n_disagreed)
+                return n_rows, False
 
         # Step 3: after a failed window, ask about the next disagreement. After a passed one the
         # paper returns, but a thin sample can leave both views constant, so labels check the pair.
         return super()._advance(rows1, rows2)
 
-    @all_or_nothing("_certificate")
-    def _count_window(self, n_rows: int, n_positive: int, n_disagreed: int) -> None:
-        self._certificate.count_rows(n_rows, n_positive, n_disagreed)
-
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         if not self._is_sampling:
             return super()._on_answer(id, answer)
-        example, label = self._asked, 2 * answer - 1
-        assert example is not None
-        self._teach(example.labelled(label))
+        assert self._asked is not None
+        example = self._asked.labelled(2 * answer - 1)
+        self._teach(example)
         self._certificate.restart_as_first()
-        return AnswerReport("sample", example.signs[0] != label, example.signs[1] != label)
+        return AnswerReport("sample", *example.mistakes)
+
+    # The rest of the protocol.
+
+    def ignores_rows(self) -> bool:
+        return self._certificate.is_open and self._certificate.has_failed
 
     def _report(self) -> dict[str, Any]:
         report = super()._report()

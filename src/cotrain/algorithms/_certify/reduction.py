@@ -1,34 +1,34 @@
 """Algorithm 1: the reduction from active co-training to online learning.
 
-`cotrain.certificate` says how long each step lasts, and why that is enough.
-
     repeat:
         1. draw rows while the views agree
         2. at a disagreement: buy its label, teach both learners, and begin again
         3. after a long streak, buy fresh labels: a few if both classes were predicted, else many
            at a mistake: teach both learners, and begin again
            if there is none: return the pair
+
+`Model` runs the loop: it calls `_advance` with the next rows, and `_on_answer` with each label. The
+certificate knows which step is due, and `cotrain.certificate` says why each lasts long enough.
 """
 
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any, cast
 
 from cotrain._data.rows import Rows
 from cotrain._data.types import Label
+from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.pair import Example, LearnerPair
 from cotrain.algorithms._certify.query_rule import QueryRule, count_unwanted
-from cotrain.algorithms._certify.streak_model import StreakModel
+from cotrain.algorithms._certify.streak_test import streak_test
+from cotrain.certificate._streak import Certificate
 from cotrain.learners._base import NotRealizableError, OnlineLearner
 from cotrain.protocol import AnswerReport
-from cotrain.storage import Field, stored
+from cotrain.storage import stored
 
 
-@stored(
-    "Reduction",
-    deferred="_deferred",
-    query_rule=Field("_query_rule", default=None),
-)
-class Reduction(StreakModel):
+@stored("Reduction", annotated=True)
+class Reduction(CertifiedModel):
     """Co-train two online learners, and stop when their error is certified (Algorithm 1).
 
     A label is bought where the views disagree, so each one exposes a mistake, and learners with a
@@ -80,6 +80,9 @@ class Reduction(StreakModel):
 
     __module__ = "cotrain"
 
+    _pair: LearnerPair
+    _certificate: Certificate
+    _asked: Example | None  # the row of the open question
     # Labelled rows that the test survived. They wait for its end, since a learner that saw them
     # might move.
     _deferred: list[Example]
@@ -104,103 +107,139 @@ class Reduction(StreakModel):
         if not (query_rule is None or callable(query_rule)):
             raise TypeError(f"query_rule must be a function or None, got {query_rule!r}")
         super().__init__(
-            LearnerPair.adopt(learner, learner2),
             epsilon=epsilon,
             independence=independence,
             delta=delta,
-            noise=noise,
-            n_checks=n_checks,
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
             seed=seed,
         )
-        self._deferred, self._query_rule = [], query_rule
+        self._pair = LearnerPair.adopt(learner, learner2)
+        self._certificate = streak_test(
+            self._pair,
+            self._epsilon,
+            self._delta,
+            self._independence,
+            noise=noise,
+            n_checks=n_checks,
+            has_budget=max_labels is not None or max_draws is not None,
+        )
+        self._asked, self._deferred, self._query_rule = None, [], query_rule
+
+    @property
+    def learners(self) -> tuple[Any, Any]:
+        """Copies of the two learners as they are now."""
+        with self._lock:
+            return deepcopy(self._pair.as_given())
 
     @property
     def query_rule(self) -> QueryRule | None:
         """The rule for when to ask, if it is not the paper's."""
         return cast("QueryRule | None", self._query_rule)
 
+    # The algorithm.
+
+    def _start(self, width1: int, width2: int) -> None:
+        self._pair = self._pair.started(width1, width2, self._seed)
+
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        if n_wanted := self._n_agreements_wanted():
+        if self._pair.wants_unlabeled():
+            return self._warm_up(rows1, rows2), False
+
+        if n_lacking := self._certificate.n_agreements_lacking:
+            if n_lacking < len(rows1):
+                rows1, rows2 = rows1[:n_lacking], rows2[:n_lacking]
             if self._query_rule is not None:
-                return self._follow_rule(self._query_rule, rows1[:n_wanted], rows2[:n_wanted])
-            # Step 1.
-            if n_agreed := self._count_streak(rows1, rows2, n_wanted):
+                return self._follow_rule(self._query_rule, rows1, rows2)
+
+            # Step 1: draw rows while the views agree.
+            n_agreed, n_positive = self._pair.scan(rows1, rows2)
+            if n_agreed:
+                self._extend_streak(n_agreed, n_positive)
                 return n_agreed, False
-            # Step 2.
-            return 1, self._ask_unless_implied(self._learners.examine(rows1, rows2))
-        if self._learners.wants_unlabeled():
-            return self._give_unlabeled(rows1, rows2), False
-        # Step 3.
-        self._asked = self._learners.examine(rows1, rows2)
+
+            # Step 2: buy the label of a disagreement.
+            return 1, self._ask_unless_implied(self._pair.examine(rows1, rows2))
+
+        # Step 3: buy the label of a fresh row.
+        self._asked = self._pair.examine(rows1, rows2)
         return 1, True
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
-        certificate, label = self._certificate, 2 * answer - 1
-        example, (sign1, sign2) = self._asked.labelled(label), self._asked.signs
-        reason: str = certificate.phase
-        if reason == "streak":
-            reason = "rule" if sign1 == sign2 else "disagreement"
-        report = AnswerReport(reason, sign1 != label, sign2 != label)
-        if certificate.survives(label, both_right := sign1 == sign2 == label):
-            is_useful = self._learners.has_use_for(example)
-            if certificate.count_label(label, both_right):
-                self._verdict, self._deferred = "certified", []
-            elif is_useful:
-                # Not `append`: Ctrl-C lands at a call, and a label told again would count twice.
-                self._deferred += [example]
-        else:
-            self._teach(example)
+        certificate, example = self._certificate, self._asked.labelled(2 * answer - 1)
+        report = AnswerReport(self._why_asked(example), *example.mistakes)
+        if not certificate.survives(example.label, example.both_right):
+            self._teach(example)  # a mistake, in step 2 or 3
+        elif certificate.count_label(example.label, example.both_right):
+            self._deferred = []
+            self._certify()  # step 3 found none
+        elif self._pair.has_use_for(example):
+            self._append_undoably(self._deferred, example)
         return report
 
     def _teach(self, example: Example) -> None:
-        """Teach both learners, or neither, and begin the test of the new pair."""
+        """Teach both learners, and begin again with the test of the new pair."""
         try:
-            learners = self._learners.taught([*self._deferred, example])
+            self._pair = self._pair.taught([*self._deferred, example], self._undo_log)
         except NotRealizableError as error:
             self._give_up(error)
         else:
+            self._deferred = []
             self._certificate.fail(example.label)
-            self._learners, self._deferred = learners, []
 
     # Not in the paper.
 
+    def _warm_up(self, rows1: Rows, rows2: Rows) -> int:
+        """Hand unlabeled rows to the learners that want some. They count towards no test."""
+        self._pair, n_rows, refusal = self._pair.with_unlabeled(rows1, rows2)
+        if refusal:
+            self._give_up(refusal)
+        return n_rows
+
     def _ask_unless_implied(self, example: Example) -> bool:
         """Ask about a disagreement, or take its label free if the earlier ones force it."""
-        if label := self._learners.implied_label(example):
+        if label := self._pair.implied_label(example):
             self._teach(example.labelled(label))
         else:
             self._asked = example
         return not label
 
-    def _has_query_rule(self) -> bool:
-        return self._query_rule is not None
-
     def _follow_rule(self, rule: QueryRule, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
         """Take steps 1 and 2 with a user's rule. It picks the labels; the test sees every row."""
-        n_agreed, _ = self._learners.scan(rows1, rows2)
+        n_agreed, _ = self._pair.scan(rows1, rows2)
         if not n_agreed:
-            example = self._learners.examine(rows1, rows2)
+            example = self._pair.examine(rows1, rows2)
             if not count_unwanted(rule, self.learners, rows1[:1], rows2[:1]):
                 return 1, self._ask_unless_implied(example)
             self._certificate.restart()
             return 1, False
         n_rows = count_unwanted(rule, self.learners, rows1[:n_agreed], rows2[:n_agreed])
-        if asks := n_rows < n_agreed:
-            self._asked = self._learners.examine(rows1[n_rows:], rows2[n_rows:])
         if n_rows:
-            self._count_streak(rows1, rows2, n_rows)
+            self._extend_streak(*self._pair.scan(rows1[:n_rows], rows2[:n_rows]))
+        if asks := n_rows < n_agreed:
+            self._asked = self._pair.examine(rows1[n_rows:], rows2[n_rows:])
         return n_rows + asks, asks
 
-    def _settings(self) -> dict[str, Any]:
-        rule = self._query_rule
-        return super()._settings() | ({} if rule is None else {"query_rule": rule})
+    # The rest of the protocol.
 
-    def _restore(self) -> None:
-        super()._restore()
-        if not (self._query_rule is None or callable(self._query_rule)):
-            raise ValueError("its query rule is no function")
-        self._check_examples(self._deferred, labels=(-1, 1))
+    def why_not_skippable(self) -> str | None:
+        return None if self._query_rule is None else "a query_rule looks at every row"
+
+    def _n_agreements_wanted(self) -> int:
+        return 0 if self._pair.wants_unlabeled() else self._certificate.n_agreements_lacking
+
+    def _extend_streak(self, n_rows: int, n_positive: int) -> None:
+        self._certificate.count_agreements(n_rows, n_positive)
+
+    def _why_asked(self, example: Example) -> str:
+        if self._certificate.phase != "streak":
+            return self._certificate.phase
+        return "rule" if example.signs[0] == example.signs[1] else "disagreement"
+
+    def _settings(self) -> dict[str, Any]:
+        n_checks, rule = self._certificate.n_checks, self._query_rule
+        options = {"noise": self.noise, "n_checks": n_checks, "query_rule": rule}
+        given = {name: value for name, value in options.items() if value}
+        return self._pair.settings() | super()._settings() | given

@@ -18,16 +18,16 @@ reset both beliefs, and step on each held label in order.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from copy import deepcopy
+from typing import Any
 
-import numpy as np
-
-from cotrain._data.rows import Rows, stack
+from cotrain._data.rows import Rows
 from cotrain._data.types import Label
-from cotrain.algorithms._certify.certified import all_or_nothing
-from cotrain.algorithms._certify.pair import Example, LearnerPair
-from cotrain.algorithms._certify.streak_model import StreakModel
-from cotrain.certificate._streak import FIRST_SAMPLE
+from cotrain.algorithms._certify.belief_pair import BeliefPair
+from cotrain.algorithms._certify.certified import CertifiedModel
+from cotrain.algorithms._certify.pair import Example
+from cotrain.algorithms._certify.streak_test import streak_test
+from cotrain.certificate._streak import FIRST_SAMPLE, Certificate
 from cotrain.learners._bayesian import BayesianHalfspace
 from cotrain.protocol import AnswerReport
 from cotrain.storage import stored
@@ -38,62 +38,9 @@ _STEPS_PER_FEATURE = 32
 _LEAST_GROWTH = 1.2
 _MAX_COLLAPSES = 3
 
-_all_or_nothing = all_or_nothing("_certificate")
 
-
-@stored("BeliefPair")
-class BeliefPair(LearnerPair):
-    """Two beliefs, which can also step together."""
-
-    first: BayesianHalfspace
-    second: BayesianHalfspace
-
-    def self_taught(
-        self, rows1: Rows, rows2: Rows, max_steps: int, max_streak: int
-    ) -> tuple[Self, tuple[int, int, int, int]]:
-        """Take a free step at each disagreement, until either limit is reached.
-
-        Count the rows, the steps, the agreements since the last step, and the positive ones.
-        """
-        first, second, counts = self.first._self_taught_with(
-            rows1, self.second, rows2, max_steps, max_streak
-        )
-        return type(self)(first, second), counts
-
-    def taught_together(self, examples: Sequence[Example]) -> Self:
-        """Step on each label, and on the views' sharing it."""
-        rows1, rows2, labels = _stacked(examples)
-        return type(self)(*self.first._taught_with(rows1, self.second, rows2, labels))
-
-    def reset(self) -> Self:
-        return type(self)(self.first._reset(), self.second._reset())
-
-    def negated(self) -> Self:
-        return type(self)(self.first._negated(), self.second._negated())
-
-    def share_right(self, examples: Sequence[Example]) -> float:
-        """Return the share of the examples that both views get right."""
-        rows1, rows2, labels = _stacked(examples)
-        right = (self.first._predict(rows1) == labels) & (self.second._predict(rows2) == labels)
-        return float(np.mean(right))
-
-
-def _stacked(examples: Sequence[Example]) -> tuple[Rows, Rows, list[int]]:
-    rows1, rows2 = zip(*(example.rows for example in examples), strict=True)
-    return stack(rows1), stack(rows2), [example.label for example in examples]
-
-
-@stored(
-    "SelfTaughtCoTraining",
-    held="_held",
-    n_free_steps="_n_free_steps",
-    n_to_buy="_n_to_buy",
-    was_negated="_was_negated",
-    epoch_steps="_epoch_steps",
-    epoch_start="_epoch_start",
-    last_epoch_rows="_last_epoch_rows",
-)
-class SelfTaughtCoTraining(StreakModel):
+@stored("SelfTaughtCoTraining", annotated=True)
+class SelfTaughtCoTraining(CertifiedModel):
     """Certify a halfspace from a dozen labels, by learning from disagreements without buying them.
 
     In 32 dimensions it certifies an error of 1e-3 with about 11 labels, where `Reduction` buys 157
@@ -134,7 +81,9 @@ class SelfTaughtCoTraining(StreakModel):
 
     __module__ = "cotrain"
 
-    _learners: BeliefPair
+    _pair: BeliefPair
+    _certificate: Certificate
+    _asked: Example | None  # the row of the open question
     _held: list[Example]
     _n_free_steps: int
     _n_to_buy: int  # disagreements, before the free steps go on
@@ -158,119 +107,108 @@ class SelfTaughtCoTraining(StreakModel):
         seed: int = 0,
     ) -> None:
         super().__init__(
-            BeliefPair.adopt(BayesianHalfspace(noise, fit_intercept=fit_intercept), None),
             epsilon=epsilon,
             independence=independence,
             delta=delta,
-            noise=noise,
-            n_checks=n_checks,
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
             seed=seed,
         )
-        self._held, self._n_free_steps, self._n_to_buy, self._was_negated = [], 0, 0, False
+        self._pair = BeliefPair.adopt(BayesianHalfspace(noise, fit_intercept=fit_intercept), None)
+        self._certificate = streak_test(
+            self._pair,
+            self._epsilon,
+            self._delta,
+            self._independence,
+            noise=noise,
+            n_checks=n_checks,
+            has_budget=max_labels is not None or max_draws is not None,
+        )
+        self._asked, self._held = None, []
+        self._n_free_steps, self._n_to_buy, self._was_negated = 0, 0, False
         self._epoch_steps = self._epoch_start = self._last_epoch_rows = 0
 
     @property
-    def _is_self_teaching(self) -> bool:
-        return self._certificate.n_collapses < _MAX_COLLAPSES
+    def learners(self) -> tuple[Any, Any]:
+        """Copies of the two learners as they are now."""
+        with self._lock:
+            return deepcopy(self._pair.as_given())
+
+    # The loop: `Model` calls `_advance` with the next rows, and `_on_answer` with each label.
+
+    def _start(self, width1: int, width2: int) -> None:
+        self._pair = self._pair.started(width1, width2, self._seed)
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        if n_wanted := self._n_agreements_wanted():
-            if n_agreed := self._count_streak(rows1, rows2, n_wanted):
+        if self._pair.wants_unlabeled():
+            return self._make_priors(rows1, rows2), False
+
+        if n_lacking := self._certificate.n_agreements_lacking:
+            # Step 2: draw rows, and at a disagreement take a free step.
+            n_agreed, n_positive = self._pair.scan(rows1[:n_lacking], rows2[:n_lacking])
+            if n_agreed:
+                self._extend_streak(n_agreed, n_positive)
                 return n_agreed, False
             is_free = self._is_self_teaching and not self._n_to_buy
             if is_free and (n_rows := self._teach_freely(rows1, rows2)):
                 return n_rows, False
-        elif self._learners.wants_unlabeled():
-            return self._give_unlabeled(rows1, rows2), False
-        self._asked = self._learners.examine(rows1, rows2)
+
+        # Every other step buys a label: of this disagreement, or of a fresh row.
+        self._asked = self._pair.examine(rows1, rows2)
         return 1, True
-
-    @_all_or_nothing
-    def _teach_freely(self, rows1: Rows, rows2: Rows) -> int:
-        """Steps 2 and 3, from a disagreement on. Return the rows consumed: 0 at an unusable one."""
-        certificate = self._certificate
-        # Later tests need longer streaks, so the kernel cannot run past the end of one.
-        learners, (n_rows, n_steps, n_agreed, n_positive) = self._learners.self_taught(
-            rows1, rows2, self._epoch_steps, certificate.streak_length()
-        )
-        if not n_steps:
-            return 0
-        self._learners = learners
-        self._n_free_steps += n_steps
-        self._epoch_steps -= n_steps
-        certificate.restart(n_steps)
-        if n_agreed:
-            self._extend_streak(n_agreed, n_positive)
-        elif not self._epoch_steps:
-            n_epoch_rows = self._n_draws + n_rows - self._epoch_start
-            if n_epoch_rows < _LEAST_GROWTH * self._last_epoch_rows:
-                self._restart(n_to_buy=len(self._held))
-                certificate.restart()
-            else:
-                self._begin_epoch(self._n_draws + n_rows, n_epoch_rows)
-        return n_rows
-
-    @_all_or_nothing
-    def _extend_streak(self, n_rows: int, n_positive: int) -> None:
-        certificate = self._certificate
-        certificate.count_agreements(n_rows, n_positive)
-        # Step 5. The views may share a feature, and agree on that.
-        is_due = certificate.phase == "sign" and self._is_self_teaching and not certificate.noise
-        if is_due and 0.1 < self._learners.share_right(self._held) < 0.9:
-            self._collapse()
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
-        phase, label, (sign1, sign2) = self._certificate.phase, 2 * answer - 1, self._asked.signs
-        reason = "disagreement" if phase == "streak" else phase
-        report = AnswerReport(reason, sign1 != label, sign2 != label)
-        self._held += [self._asked.labelled(label)]  # no call, so Ctrl-C lands within the `try`
-        try:
-            self._take_label(label, sign1 == sign2 == label)
-        except BaseException:
-            self._held.pop()
-            raise
-        return report
+        certificate, example = self._certificate, self._asked.labelled(2 * answer - 1)
+        reason = "disagreement" if certificate.phase == "streak" else certificate.phase
+        self._append_undoably(self._held, example)
+        if not certificate.survives(example.label, example.both_right):
+            self._on_failure(example)
+        elif certificate.count_label(example.label, example.both_right):
+            self._certify()
+        return AnswerReport(reason, *example.mistakes)
 
-    @_all_or_nothing
-    def _take_label(self, label: int, both_right: bool) -> None:
+    def _on_failure(self, example: Example) -> None:
+        """Go on from a label that ends a test or a sample."""
         certificate = self._certificate
-        if certificate.survives(label, both_right):
-            if certificate.count_label(label, both_right):
-                self._verdict = "certified"
-            return
         phase, n_bought = certificate.phase, certificate.n_done + 1
         is_starting = not all(certificate.classes_seen)
-        certificate.fail(label)
+        certificate.fail(example.label)
         match phase:
+            case "probe" if is_starting and all(certificate.classes_seen):  # step 1: both are seen
+                self._buy_sample(FIRST_SAMPLE - len(self._held))
+            case "probe" if is_starting:  # step 1: a class is still missing
+                self._step([example])
             case "sample":  # the end of step 1 or 6
                 self._end_sample()
-            case "probe" if is_starting and all(certificate.classes_seen):  # step 1
-                self._buy_sample(FIRST_SAMPLE - len(self._held))
-            case "streak":  # steps 3, 6 and 7
-                self._step(self._held[-1:])
+            case "streak":  # a disagreement that step 3, 6 or 7 bought
+                self._step([example])
                 self._n_to_buy = max(0, self._n_to_buy - 1)
                 self._begin_epoch(self._n_draws)
-            case "probe" if is_starting or not self._is_self_teaching:  # steps 1 and 7
-                self._step(self._held[-1:])
-            case "probe":  # step 4
+            case "probe" if self._is_self_teaching:  # step 4
                 self._collapse(n_bought)
-            case "sign" if not self._was_negated:  # step 5
-                self._learners, self._was_negated = self._learners.negated(), True
+            case "sign" if not self._was_negated:  # step 5, the first time
+                self._pair, self._was_negated = self._pair.negated(), True
                 self._begin_epoch(self._n_draws)
+            case "probe":  # step 7
+                self._step([example])
             case "check" if not self._is_self_teaching:  # step 7
                 self._restart(n_to_buy=0)
-            case _:
+            case _:  # step 5: the sign again, or a check
                 self._collapse()
 
-    def _collapse(self, n_bought: int = 0) -> None:
-        """Step 6. Fresh labels that were just bought are part of the sample."""
-        self._buy_sample(self._certificate.count_collapse() - n_bought)
+    # The steps, in order.
+
+    def _make_priors(self, rows1: Rows, rows2: Rows) -> int:
+        """Before step 1, each belief takes unlabeled rows. They count towards no test."""
+        self._pair, n_rows, refusal = self._pair.with_unlabeled(rows1, rows2)
+        if refusal:
+            self._give_up(refusal)
+        return n_rows
 
     def _buy_sample(self, n_labels: int) -> None:
+        """Step 1, which step 6 repeats."""
         if n_labels > 0:
             self._certificate.begin_sample(n_labels)
         else:
@@ -279,39 +217,80 @@ class SelfTaughtCoTraining(StreakModel):
     def _end_sample(self) -> None:
         self._restart(n_to_buy=len(self._held) if self._certificate.n_collapses else 0)
 
-    def _restart(self, n_to_buy: int) -> None:
-        self._learners = self._learners.reset()
-        self._step(self._held)
-        self._n_to_buy, self._was_negated = n_to_buy, False
-        self._begin_epoch(self._n_draws)
-
-    def _step(self, examples: Sequence[Example]) -> None:
-        teach = self._learners.taught_together if self._is_self_teaching else self._learners.taught
-        self._learners = teach(examples)
+    def _teach_freely(self, rows1: Rows, rows2: Rows) -> int:
+        """Step 2, from a disagreement on. Return the rows consumed: 0 at an unusable one."""
+        # Later tests need longer streaks, so the kernel cannot run past the end of one.
+        pair, (n_rows, n_steps, n_agreed, n_positive) = self._pair.self_taught(
+            rows1, rows2, self._epoch_steps, self._certificate.streak_length()
+        )
+        if not n_steps:
+            return 0
+        self._pair = pair
+        self._n_free_steps += n_steps
+        self._epoch_steps -= n_steps
+        self._certificate.restart(n_steps)
+        if n_agreed:
+            self._extend_streak(n_agreed, n_positive)
+        elif not self._epoch_steps:
+            self._end_epoch(self._n_draws + n_rows)
+        return n_rows
 
     def _begin_epoch(self, n_draws: int, last_epoch_rows: int = 0) -> None:
         assert self._columns is not None
         self._epoch_steps = _STEPS_PER_FEATURE * max(view.width for view in self._columns)
         self._epoch_start, self._last_epoch_rows = n_draws, last_epoch_rows
 
+    def _end_epoch(self, n_draws: int) -> None:
+        """Step 3: restart if disagreements have grown no rarer."""
+        n_epoch_rows = n_draws - self._epoch_start
+        if n_epoch_rows < _LEAST_GROWTH * self._last_epoch_rows:
+            self._restart(n_to_buy=len(self._held))
+            self._certificate.restart()
+        else:
+            self._begin_epoch(n_draws, n_epoch_rows)
+
+    def _extend_streak(self, n_rows: int, n_positive: int) -> None:
+        """Count agreements. At the streak's end, the certificate turns to step 4 or step 5."""
+        certificate = self._certificate
+        certificate.count_agreements(n_rows, n_positive)
+        # The views may share a feature, and agree on that.
+        is_due = certificate.phase == "sign" and self._is_self_teaching and not certificate.noise
+        if is_due and 0.1 < self._pair.share_right(self._held) < 0.9:
+            self._collapse()
+
+    def _collapse(self, n_bought: int = 0) -> None:
+        """Step 6. Fresh labels that were just bought are part of the sample."""
+        self._buy_sample(self._certificate.count_collapse() - n_bought)
+
+    @property
+    def _is_self_teaching(self) -> bool:
+        """Whether step 7 has yet to begin."""
+        return self._certificate.n_collapses < _MAX_COLLAPSES
+
+    def _restart(self, n_to_buy: int) -> None:
+        self._pair = self._pair.reset()
+        self._step(self._held)
+        self._n_to_buy, self._was_negated = n_to_buy, False
+        self._begin_epoch(self._n_draws)
+
+    def _step(self, examples: Sequence[Example]) -> None:
+        if self._is_self_teaching:
+            self._pair = self._pair.taught_together(examples)
+        else:
+            self._pair = self._pair.taught(examples, self._undo_log)
+
     # The rest of the protocol.
 
+    def why_not_skippable(self) -> str | None:
+        return None
+
+    def _n_agreements_wanted(self) -> int:
+        return 0 if self._pair.wants_unlabeled() else self._certificate.n_agreements_lacking
+
     def _report(self) -> dict[str, Any]:
-        report = super()._report()
-        report["n_free_steps"] = self._n_free_steps
-        return report
+        return super()._report() | {"n_free_steps": self._n_free_steps}
 
     def _settings(self) -> dict[str, Any]:
-        settings = super()._settings()
-        if settings.pop("learner").fit_intercept:
-            settings["fit_intercept"] = True
-        return settings
-
-    def _restore(self) -> None:
-        super()._restore()
-        self._check_examples(self._held, labels=(-1, 1))
-        has_begun = self._certificate.phase not in ("probe", "sample")
-        if min(self._n_free_steps, self._n_to_buy, self._epoch_steps) < 0 or (
-            has_begun and not (self._held and self._epoch_steps)
-        ):
-            raise ValueError("its counts are impossible")
+        n_checks, intercept = self._certificate.n_checks, self._pair.first.fit_intercept
+        options = {"noise": self.noise, "n_checks": n_checks, "fit_intercept": intercept}
+        return super()._settings() | {name: value for name, value in options.items() if value}

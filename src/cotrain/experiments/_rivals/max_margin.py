@@ -7,14 +7,14 @@ import numpy as np
 from cotrain._data.rows import Rows, as_dense
 from cotrain._data.types import Floats
 from cotrain.learners._base import NotRealizableError
-from cotrain.learners._linear import Linear
+from cotrain.learners._halfspace import Halfspace
 
 #: It keeps this many rows per feature, those nearest to the boundary. Others never come to matter.
 _N_KEPT = 128
 _TOLERANCE = 1e-6
 
 
-class MaxMargin(Linear):
+class MaxMargin(Halfspace):
     """The halfspace through the origin that is farthest from every labelled row."""
 
     learns_from_every_label = True

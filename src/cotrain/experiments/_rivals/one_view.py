@@ -76,17 +76,17 @@ class Student:
 
     def __init__(self, run: Run) -> None:
         learner: Learner = run.scenario.passive(run.trial)
-        self._learner = learner._started(run.widths[0], (run.trial["seed"],))
-        while n_wanted := self._learner._n_rows_wanted():
+        self._learner = learner.with_width(run.widths[0], (run.trial["seed"],))
+        while n_wanted := self._learner.n_unlabeled_wanted():
             for batch in run.draw(n_wanted):
-                self._learner = self._learner._with_unlabeled(batch.views[0])
+                self._learner = self._learner.with_unlabeled(batch.views[0])
 
     @property
     def hypothesis(self) -> Hypothesis:
-        return self._learner._hypothesis()
+        return self._learner.as_hypothesis()
 
     def distances(self, rows: Rows) -> Floats:
-        signed = self._learner._distances(rows)
+        signed = self._learner.signed_distances(rows)
         if signed is None:
             raise ValueError("this rival needs one of the library's halfspaces as its student")
         return np.abs(signed)
@@ -94,9 +94,9 @@ class Student:
     def teach(self, rows: Rows, labels: Signs) -> None:
         if self._learner.learns_from_every_label:
             points = as_dense(rows).astype(np.float64, copy=False)
-            self._learner = self._learner._updated(points, labels.tolist())
+            self._learner = self._learner.with_labels(points, labels.tolist())
             return
-        while (wrong := self._learner._predict(rows) != labels).any():
+        while (wrong := self._learner.predict_rows(rows) != labels).any():
             at = int(wrong.argmax())
-            self._learner = self._learner._updated(copy_row(rows, at), [labels.item(at)])
+            self._learner = self._learner.with_labels(copy_row(rows, at), [labels.item(at)])
             rows, labels = rows[at + 1 :], labels[at + 1 :]

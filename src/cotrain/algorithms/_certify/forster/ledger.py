@@ -32,7 +32,7 @@ three phases of test number t. All of that sums to delta.
 """
 
 import math
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from cotrain.protocol._results import Progress
 from cotrain.storage import stored
@@ -43,26 +43,11 @@ Phase: TypeAlias = Literal["sample", "recruit", "streak", "measure", "sign"]
 _FALSE_ALARM = 1e-9
 
 
-@stored(
-    "ForsterLedger",
-    epsilon="epsilon",
-    delta="delta",
-    exposure="exposure",
-    unjudged="unjudged",
-    budget="budget",
-    round="round",
-    test="test",
-    phase="phase",
-    n_done="n_done",
-    n_needed="n_needed",
-    n_found="n_found",
-    n_positive="n_positive",
-    uncovered="uncovered",
-    coverage="coverage",
-    allowance="allowance",
-)
+@stored("ForsterLedger", annotated=True)
 class Ledger:
     """The current round and test. Neither view's rule may change without a `begin_test`."""
+
+    noise: ClassVar[float] = 0.0
 
     epsilon: float
     delta: float
@@ -100,6 +85,12 @@ class Ledger:
         return math.ceil(expected - math.sqrt(2 * expected * self._level(self.test))) - self.n_found
 
     @property
+    def route(self) -> str | None:
+        """Name the route to the certificate, once a sample has run out of draws."""
+        is_rare = self.phase == "sample" and not self.n_lacking
+        return "coverage" if is_rare else None
+
+    @property
     def progress(self) -> Progress:
         return Progress(max(self.test, 1), self.phase, self.n_done, self.n_needed)
 
@@ -127,6 +118,10 @@ class Ledger:
         self.allowance = min(self.budget / n_rounds, self.uncovered * coverage / 8)
         rate = min(self.exposure * self.allowance, self.unjudged / 8)
         self._enter("streak", math.ceil(self._level(self.test) / rate))
+
+    def void(self) -> None:
+        """Begin the test again, since a question was skipped."""
+        self.begin_test(self.coverage)
 
     def begin_recruit(self, sample_size: int) -> None:
         self._enter("recruit", sample_size)
@@ -165,15 +160,3 @@ class Ledger:
     def _enter(self, phase: Phase, n_needed: int) -> None:
         self.phase, self.n_needed = phase, n_needed
         self.n_done = self.n_found = self.n_positive = 0
-
-    def _restore(self) -> None:
-        terms = self.epsilon, self.delta, self.exposure, self.unjudged
-        if not (
-            all(0 < share <= 1 for share in (*terms, self.budget, self.uncovered, self.coverage))
-            and 0 <= self.n_done <= self.n_needed
-            and 0 <= self.n_positive <= self.n_found
-            and min(self.round, self.test) >= 0
-            and (self.phase == "sample" or (self.test > 0 and 0 < self.allowance < self.budget))
-            and (self.phase != "streak" or self.n_unjudged_left > 0)
-        ):
-            raise ValueError("its certificate's counts are impossible")

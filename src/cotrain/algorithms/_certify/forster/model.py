@@ -15,47 +15,31 @@ Each step is a phase, and a method below. `ledger` says how long each lasts, and
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from cotrain._data.checks import as_real
-from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows
 from cotrain._data.types import Array, Floats, Label
-from cotrain.algorithms._certify.certified import MIN_RATE, Certified, all_or_nothing
-from cotrain.algorithms._certify.forster.bad_rows import refuse_bad_rows, usable
+from cotrain.algorithms._certify.certified import MIN_RATE, CertifiedModel
+from cotrain.algorithms._certify.forster.bad_rows import usable
 from cotrain.algorithms._certify.forster.ledger import Ledger
-from cotrain.algorithms._certify.forster.rules import Rule, RuleList
+from cotrain.algorithms._certify.forster.rules import Rule, RuleList, RulePair
 from cotrain.algorithms._certify.forster.transform import MAX_FEATURES, forster_transform
 from cotrain.learners._base import NotRealizableError
 from cotrain.learners._blocks import dense
 from cotrain.protocol._active_learner import AnswerReport
-from cotrain.storage import Field, stored
+from cotrain.storage import stored
 
 _Pair: TypeAlias = tuple[Floats, Floats]
 
 #: Independent rows all but never give one round with no rule. So many in a row end the run.
 _MAX_IDLE_ROUNDS = 10
 
-_all_or_nothing = all_or_nothing("_ledger")
 
-
-@stored(
-    "ForsterCoTraining",
-    symmetry="_symmetry",
-    ledger="_ledger",
-    rules="_rules",
-    referee="_referee",
-    pieces="_pieces",
-    sample="_sample",
-    examples="_examples",
-    asked="_asked",
-    n_idle_rounds="_n_idle_rounds",
-    cause=Field("_cause", default=None),
-)
-class ForsterCoTraining(Certified):
+@stored("ForsterCoTraining", annotated=True)
+class ForsterCoTraining(CertifiedModel):
     """Learn a halfspace through the origin from few labels, with no margin (Algorithms 5 and 6).
 
     Each round spreads the rows of view 1 that are not yet covered by a Forster transform. A good
@@ -89,15 +73,13 @@ class ForsterCoTraining(Certified):
     __module__ = "cotrain"
 
     _symmetry: float
-    _ledger: Ledger
-    _rules: RuleList  # those that have passed, then the one on test, if any
-    _referee: RuleList  # view 2's rules, which all go on learning
+    _pair: RulePair
+    _certificate: Ledger
     _pieces: list[Floats]  # the sample that is being drawn, of either view
     _sample: Floats  # the one behind the rule on test
     _examples: _Pair  # the rows that were bought, each times its label
     _asked: _Pair | None
     _n_idle_rounds: int
-    _cause: str | None = None
 
     def __init__(
         self,
@@ -111,7 +93,6 @@ class ForsterCoTraining(Certified):
         max_draws: int | None = None,
         seed: int = 0,
     ) -> None:
-        self._symmetry = symmetry
         super().__init__(
             epsilon=epsilon,
             independence=independence,
@@ -121,8 +102,14 @@ class ForsterCoTraining(Certified):
             max_draws=max_draws,
             seed=seed,
         )
-        self._ledger = Ledger(self._epsilon, self._delta, self._independence, self._symmetry)
-        self._rules = self._referee = RuleList(())
+        self._symmetry = as_real("symmetry", symmetry, "(0, 1]")
+        if (rate := self._epsilon * self._independence * self._symmetry) < MIN_RATE:
+            raise ValueError(
+                f"epsilon times independence times symmetry must be at least {MIN_RATE}, "
+                f"got {rate:.3g}"
+            )
+        self._certificate = Ledger(self._epsilon, self._delta, self._independence, self._symmetry)
+        self._pair = RulePair(RuleList(()), RuleList(()))
         self._pieces, self._asked, self._n_idle_rounds = [], None, 0
         self._sample = np.empty((0, 0))
         self._examples = self._sample, self._sample
@@ -136,9 +123,8 @@ class ForsterCoTraining(Certified):
     def n_rules(self) -> int:
         """How many rules have passed their test."""
         with self._lock:
-            return len(self._rules) - (self._ledger.phase != "sample")
+            return len(self._pair.rules) - (self._certificate.phase != "sample")
 
-    @_all_or_nothing
     def _start(self, width1: int, width2: int) -> None:
         if (width := max(width1, width2)) > MAX_FEATURES:
             raise ValueError(
@@ -148,11 +134,10 @@ class ForsterCoTraining(Certified):
         self._examples = np.empty((0, width1)), np.empty((0, width2))
         self._begin_round()
 
-    @_all_or_nothing
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        step = min(self._rules.step, self._referee.step)
+        step = min(self._pair.rules.step, self._pair.referee.step)
         X1, X2 = dense(rows1[:step]), dense(rows2[:step])
-        match self._ledger.phase:
+        match self._certificate.phase:
             case "sample":
                 return self._draw_sample(X1, X2), False
             case "recruit":
@@ -168,41 +153,41 @@ class ForsterCoTraining(Certified):
 
     def _begin_round(self) -> None:
         self._pieces, self._sample = [], self._examples[0][:0]
-        self._ledger.begin_round(_sample_size(self._examples[0]))
+        self._certificate.begin_round(_sample_size(self._examples[0]))
 
     def _draw_sample(self, X1: Array, X2: Array) -> int:
         """Steps 2 and 4: transform a sample of uncovered rows, or stop because they are rare."""
-        ledger, n_wanted = self._ledger, _sample_size(X1) - self._ledger.n_found
+        ledger, n_wanted = self._certificate, _sample_size(X1) - self._certificate.n_found
         X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
-        n_rows, piece = self._rules.take_uncovered(X1, n_wanted)
+        n_rows, piece = self._pair.rules.take_uncovered(X1, n_wanted)
         if len(piece) < n_wanted:
             self._keep(piece)
             ledger.count(n_rows, len(piece))
             if not ledger.n_lacking:
-                self._verdict = "certified"
+                self._certify()
             return n_rows
         with self._unless_refuted():
             sample = np.concatenate([*self._pieces, piece])
-            rules = self._rules.then(_blank_rule(sample))
-            coverage = self._train(rules, self._referee, self._examples, sample)
+            rules = self._pair.rules.then(_blank_rule(sample))
+            coverage = self._train(rules, self._pair.referee, self._examples, sample)
             ledger.count(n_rows, n_wanted)
             ledger.begin_test(coverage)
-            if not self._referee:
+            if not self._pair.referee:
                 ledger.begin_recruit(_sample_size(X2))
         return n_rows
 
     def _recruit(self, X1: Array, X2: Array) -> int:
         """Step 2 for view 2: transform a sample of the rows that the referee does not judge."""
         # The paper does this in each round, given view 1, which costs 1 / epsilon times the rows.
-        ledger = self._ledger
-        n_rows, piece = self._referee.take_uncovered(usable(X1, X2)[1], ledger.n_lacking)
+        ledger = self._certificate
+        n_rows, piece = self._pair.referee.take_uncovered(usable(X1, X2)[1], ledger.n_lacking)
         if len(piece) < ledger.n_lacking:
             self._keep(piece)
             ledger.count(len(piece))
             return n_rows
         with self._unless_refuted():
-            referee = self._referee.then(_blank_rule(np.concatenate([*self._pieces, piece])))
-            ledger.begin_test(self._train(self._rules, referee, self._examples, self._sample))
+            referee = self._pair.referee.then(_blank_rule(np.concatenate([*self._pieces, piece])))
+            ledger.begin_test(self._train(self._pair.rules, referee, self._examples, self._sample))
         return n_rows
 
     def _keep(self, piece: Floats) -> None:
@@ -217,15 +202,15 @@ class ForsterCoTraining(Certified):
         rule = rules.last.taught(examples[0])
         referee = RuleList(tuple(judge.taught(examples[1]) for judge in referee.rules))
         coverage = RuleList((rule,)).coverage(sample)
-        self._rules, self._referee = rules.without_last().then(rule), referee
+        self._pair = RulePair(rules.without_last().then(rule), referee)
         self._pieces, self._sample = [], sample
         return coverage
 
     def _seek_violation(self, X1: Array, X2: Array) -> tuple[int, bool]:
         """Step 2: draw until both views are confident, of different signs."""
-        ledger = self._ledger
+        ledger = self._certificate
         most = min(ledger.n_lacking, ledger.n_unjudged_left)
-        n_rows, n_judged = self._rules.scan(X1[:most], self._referee, X2[:most])
+        n_rows, n_judged = self._pair.rules.scan(X1[:most], self._pair.referee, X2[:most])
         if not n_rows:
             return self._ask(*usable(X1[:1], X2[:1]), index=0)
         ledger.count(n_judged, n_rows - n_judged)
@@ -238,9 +223,9 @@ class ForsterCoTraining(Certified):
 
     def _measure_region(self, X1: Array, X2: Array) -> int:
         """Bound the mass of the rule's region from below, which says how many signs to check."""
-        ledger = self._ledger
+        ledger = self._certificate
         X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
-        signs = self._rules.region_signs(X1)
+        signs = self._pair.rules.region_signs(X1)
         ledger.count(len(X1), int(np.count_nonzero(signs)), int(np.count_nonzero(signs > 0)))
         if ledger.n_lacking:
             return len(X1)
@@ -249,7 +234,7 @@ class ForsterCoTraining(Certified):
             self._give_up("view 1 plainly breaks the promise of symmetry")
         elif not ledger.begin_sign():
             # The sample was unlike the stream, so the rule is dropped.
-            self._rules = self._rules.without_last()
+            self._pair = RulePair(self._pair.rules.without_last(), self._pair.referee)
             self._n_idle_rounds += 1
             self._begin_round()
             if self._n_idle_rounds >= _MAX_IDLE_ROUNDS:
@@ -261,19 +246,18 @@ class ForsterCoTraining(Certified):
     def _seek_region(self, X1: Array, X2: Array) -> tuple[int, bool]:
         """Draw a row whose label checks the rule's sign: two negated views never disagree."""
         X1, X2 = usable(X1, X2)
-        found = np.flatnonzero(self._rules.region_signs(X1))
+        found = np.flatnonzero(self._pair.rules.region_signs(X1))
         return self._ask(X1, X2, index=int(found[0])) if len(found) else (len(X1), False)
 
     def _ask(self, X1: Array, X2: Array, index: int) -> tuple[int, bool]:
         self._asked = X1[[index]].astype(np.float64), X2[[index]].astype(np.float64)
         return index + 1, True
 
-    @_all_or_nothing
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
-        (x1, x2), label, ledger = self._asked, 2 * answer - 1, self._ledger
-        wrong1 = self._rules.signs(x1).item() != label
-        wrong2 = self._referee.signs(x2).item() != label
+        (x1, x2), label, ledger = self._asked, 2 * answer - 1, self._certificate
+        wrong1 = self._pair.rules.signs(x1).item() != label
+        wrong2 = self._pair.referee.signs(x2).item() != label
         report = AnswerReport("sign" if ledger.phase == "sign" else "disagreement", wrong1, wrong2)
         old1, old2 = self._examples
         examples = np.vstack([old1, label * x1]), np.vstack([old2, label * x2])
@@ -285,15 +269,11 @@ class ForsterCoTraining(Certified):
                 self._begin_round()
         else:
             with self._unless_refuted():
-                ledger.begin_test(self._train(self._rules, self._referee, examples, self._sample))
+                ledger.begin_test(
+                    self._train(self._pair.rules, self._pair.referee, examples, self._sample)
+                )
         self._examples, self._asked = examples, None
         return report
-
-    @_all_or_nothing
-    def _on_skip(self, id: int) -> None:
-        # A caller might skip just the rows that the rule gets wrong.
-        self._ledger.begin_test(self._ledger.coverage)
-        self._asked = None
 
     # The rest of the protocol.
 
@@ -302,64 +282,13 @@ class ForsterCoTraining(Certified):
         try:
             yield
         except NotRealizableError as error:
-            self._give_up(str(error))
-
-    def _give_up(self, cause: str) -> None:
-        self._verdict, self._cause = "not_realizable", cause
-
-    def _classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
-        refuse_bad_rows(rows1, rows2)
-        if rows1 is None:
-            assert rows2 is not None
-            return self._referee.predict(rows2)
-        return self._rules.predict(rows1)
-
-    def _hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
-        # The paper's output is the list alone, so view 2 abstains from the error.
-        abstaining = Hypothesis(lambda rows: np.zeros(len(rows), np.int8))
-        return Hypothesis(partial(self._signs, 1)), abstaining
+            self._give_up(error)
 
     def _report(self) -> dict[str, Any]:
-        route = "coverage" if self._verdict == "certified" else None
-        terms = {"symmetry": self._symmetry, "noise": 0.0, "cause": self._cause}
-        return super()._report() | terms | {"route": route, "progress": self._ledger.progress}
+        return super()._report() | {"symmetry": self._symmetry}
 
     def _settings(self) -> dict[str, Any]:
         return {"symmetry": self._symmetry} | super()._settings()
-
-    def _check_terms(self) -> None:
-        super()._check_terms()
-        self._symmetry = as_real("symmetry", self._symmetry, "(0, 1]")
-        if (rate := self._epsilon * self._independence * self._symmetry) < MIN_RATE:
-            raise ValueError(
-                f"epsilon times independence times symmetry must be at least {MIN_RATE}, "
-                f"got {rate:.3g}"
-            )
-
-    def _restore(self) -> None:
-        super()._restore()
-        ledger, (examples1, examples2) = self._ledger, self._examples
-        widths = [view.width for view in self._columns] if self._columns else [0, 0]
-        views: list[list[Floats]] = [[examples1, self._sample], [examples2]]
-        views[ledger.phase == "recruit"] += self._pieces
-        for rows, view in zip(self._asked or (), views, strict=False):
-            view.append(rows)
-        is_asking = ledger.phase in ("streak", "sign") and self._asked is not None
-        if not (
-            all(rows.shape[1:] == (widths[k],) for k in (0, 1) for rows in views[k])
-            and self._rules.fits(widths[0])
-            and self._referee.fits(widths[1])
-            and len(self._pending) <= is_asking
-            and (
-                ledger.n_found < _sample_size(examples1)
-                if ledger.phase == "sample"
-                else self._rules
-                and len(self._sample)
-                and (self._referee or ledger.phase == "recruit")
-            )
-            and (ledger.n_lacking or self._verdict)
-        ):
-            raise ValueError("its rules, its rows and its counts do not fit each other")
 
 
 def _sample_size(rows: Array) -> int:

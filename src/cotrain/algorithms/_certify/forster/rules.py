@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows
 from cotrain._data.types import Array, Booleans, Floats, Integers, Signs
+from cotrain.algorithms._certify.forster.bad_rows import refuse_bad_rows
 from cotrain.algorithms._certify.forster.transform import THICKNESS, ForsterTransform
 from cotrain.kernels import _dispatch
 from cotrain.learners._blocks import map_blocks
@@ -19,7 +21,7 @@ _MAX_ROWS_PER_STEP = 4096
 _MAX_PRODUCTS_PER_STEP = 2**31
 
 
-@stored("ForsterRule", transform="transform", weights="weights")
+@stored("ForsterRule", annotated=True)
 @dataclass(frozen=True, eq=False)
 class Rule:
     """A halfspace of images that is *confident* beyond a margin, and abstains elsewhere."""
@@ -61,14 +63,8 @@ class Rule:
         weights = analytic_center(images, np.zeros_like(weights))
         return Rule(self.transform, weights / np.linalg.norm(weights))
 
-    def _restore(self) -> None:
-        if self.weights is not None and not (
-            self.weights.shape == self.transform.basis.shape[:1] and np.isfinite(self.weights).all()
-        ):
-            raise ValueError("a rule's weights do not fit its transform")
 
-
-@stored("ForsterList", rules="rules")
+@stored("ForsterList", annotated=True)
 @dataclass(frozen=True, eq=False)
 class RuleList:
     """The first confident rule decides. If there is none, the last rule's halfspace does."""
@@ -85,16 +81,13 @@ class RuleList:
     @cached_property
     def step(self) -> int:
         """How many rows to take at a time: few enough to be made dense, and to let Ctrl-C in."""
-        return min(_MAX_ROWS_PER_STEP, 1 + _MAX_PRODUCTS_PER_STEP // (1 + self._packed[0].size))
+        return min(_MAX_ROWS_PER_STEP, 1 + _MAX_PRODUCTS_PER_STEP // (1 + self.packed[0].size))
 
     def then(self, rule: Rule) -> "RuleList":
         return RuleList((*self.rules, rule))
 
     def without_last(self) -> "RuleList":
         return RuleList(self.rules[:-1])
-
-    def fits(self, n_features: int) -> bool:
-        return all(rule.transform.basis.shape[1] == n_features for rule in self.rules)
 
     def signs(self, X: Array) -> Signs:
         return self._decide(X)[0]
@@ -121,12 +114,38 @@ class RuleList:
 
     def scan(self, X1: Array, referee: "RuleList", X2: Array) -> tuple[int, int]:
         """Count the rows before a violation or a bad row, and those that the referee judged."""
-        return _dispatch.build.forster.scan(X1, self._packed, X2, referee._packed)
+        return _dispatch.build.forster.scan(X1, self.packed, X2, referee.packed)
 
     def _decide(self, X: Array) -> tuple[Signs, Integers]:
-        return _dispatch.build.forster.decide(X, self._packed)
+        return _dispatch.build.forster.decide(X, self.packed)
 
     @cached_property
-    def _packed(self) -> tuple[Floats, Integers]:
+    def packed(self) -> tuple[Floats, Integers]:
         matrices = np.array([rule.matrix for rule in self.rules], np.float64)
         return matrices, np.array([len(rule.transform.basis) for rule in self.rules], np.int64)
+
+
+@stored("ForsterPair", annotated=True)
+@dataclass(frozen=True, eq=False)
+class RulePair:
+    """The list of view 1, which is the paper's output, and the referee of view 2."""
+
+    rules: RuleList  # those that have passed, then the one on test, if any
+    referee: RuleList  # its rules all go on learning
+
+    def classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
+        refuse_bad_rows(rows1, rows2)
+        if rows1 is None:
+            assert rows2 is not None
+            return self.referee.predict(rows2)
+        return self.rules.predict(rows1)
+
+    def count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
+        return int(np.count_nonzero(self.classify(rows1, None) != self.classify(None, rows2)))
+
+    def hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
+        def signs(rows: Rows) -> Signs:
+            return np.where(self.classify(rows, None), np.int8(1), np.int8(-1))
+
+        # View 2 is no part of the output, so it abstains from the error.
+        return Hypothesis(signs), Hypothesis(lambda rows: np.zeros(len(rows), np.int8))
