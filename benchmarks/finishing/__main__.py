@@ -14,7 +14,7 @@ from benchmarks.finishing import rivals
 from benchmarks.real_data import datasets
 from cotrain import PoolCoTraining, Review
 from cotrain.algorithms._budget.pool.task import Task
-from cotrain.algorithms._finish.lane import margins
+from cotrain.algorithms._finish.queue import margins
 
 EPSILONS, DELTA, N_FIRST = (0.01, 0.02, 0.05), 0.05, 100
 #: A rival's sample has this many rows over epsilon. It is shown at the best of them, in hindsight.
@@ -28,7 +28,7 @@ def remembering_fits():
 
     def log_probabilities(task, labels):
         if (key := labels.tobytes()) not in fits:
-            fits[key] = fit(task, labels)
+            fits[key] = list(fit(task, labels))
         return fits[key]
 
     return mock.patch.object(Task, "log_probabilities", log_probabilities)

@@ -111,8 +111,7 @@ def test_a_model_gives_the_drafts_and_its_answers_count(run, table, model):
     options = ["--label-column", "truth", "--epsilon", 0.1, "--out", table.with_name("done.csv")]
     figures = run("review", table, "--model", model, *options, "--json").json
     rows = read(table.with_name("done.csv"))
-    assert figures["n_known"] == 20
-    assert sum(row["source"] == "answer" for row in rows) == 20 + figures["n_labels"]
+    assert sum(row["source"] == "answer" for row in rows) == figures["n_labels"]
     assert sum(row["final_label"] != row["truth"] for row in rows) <= figures["max_wrong"]
 
 

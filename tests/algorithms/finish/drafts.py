@@ -45,3 +45,29 @@ def broken_share(draft, confidence, epsilon, delta, n_seeds, oracle=lambda quest
 def allowance(delta, n_seeds):
     """Delta, and three standard errors."""
     return delta + 3 * np.sqrt(delta * (1 - delta) / n_seeds)
+
+
+def broken_share_of_restarts(n_rows, epsilon, delta, n_seeds):
+    """The same for a person who restarts whenever a check shows a wrong draft."""
+    n_broken = 0
+    for seed in range(n_seeds):
+        draft, confidence = spread_evenly(n_rows, int(epsilon * n_rows))
+        review = Review(draft, confidence, epsilon, delta, seed)
+        while question := review.scan():
+            review.tell(question.id, 0)
+            if draft[question.id] and not review.result.done:
+                review.restart()
+        n_broken += np.count_nonzero(review.labels == 1) > review.result.max_wrong
+    return n_broken / n_seeds
+
+
+def missed_share(n_rows, n_plain, n_hidden, recall, delta, n_seeds):
+    """Return the share of reviews that claim a recall falsely, if some members come last."""
+    truth = np.zeros(n_rows, int)
+    truth[:n_plain] = truth[-n_hidden:] = 1
+    n_broken, confidence = 0, np.linspace(0, 1, n_rows)
+    for seed in range(n_seeds):
+        review = Review([0] * n_rows, confidence, delta=delta, seed=seed, find=1, recall=recall)
+        assert review.run(truth).done
+        n_broken += np.count_nonzero(review.labels == 1) < recall * truth.sum()
+    return n_broken / n_seeds

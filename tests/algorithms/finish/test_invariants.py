@@ -1,5 +1,6 @@
 """What the guarantee rests on. Each check passes as the code is, and fails once it is broken."""
 
+import copy
 import pickle
 from itertools import pairwise
 
@@ -11,8 +12,8 @@ from cotrain import Review
 from cotrain._data.labels import MISSING
 from cotrain.algorithms._budget.pool import PoolCoTraining
 from cotrain.algorithms._budget.pool.task import Task
-from cotrain.algorithms._finish.checks import Checks
-from cotrain.algorithms._finish.lane import Lane
+from cotrain.algorithms._finish import rule as rule_module
+from cotrain.algorithms._finish.queue import Queue
 from cotrain.algorithms._finish.rule import StoppingRule
 from cotrain.protocol._pool import SKIPPED
 from tests.algorithms.finish import drafts
@@ -29,7 +30,7 @@ def _quick_fit(monkeypatch):
 
     def log_probabilities(self, labels):
         means = np.array([X[labels == label].mean(axis=0) for label in range(3)])
-        return -((X[:, None] - means) ** 2).sum(axis=2)
+        return [-((X[:, None] - means) ** 2).sum(axis=2)]
 
     monkeypatch.setattr(Task, "log_probabilities", log_probabilities)
 
@@ -39,19 +40,19 @@ def pool_review(seed):
     return PoolCoTraining([X], range(3), labels=known).review(0.05, seed=seed)
 
 
-def lane_of(review):
-    return review._rule.lane.order[:100].tolist()
+def queue_of(review):
+    return review._rule.queue.order[:100].tolist()
 
 
-def the_lane_is_the_same_whichever_rows_are_checks():
+def the_queue_is_the_same_whichever_rows_are_checks():
     reviews = [pool_review(seed) for seed in range(5)]
-    first_order = lane_of(reviews[0])
+    first_order = queue_of(reviews[0])
     for review in reviews:
         review.run(TRUTH)
     assert len({review.result.n_labels for review in reviews}) > 1
-    assert lane_of(reviews[0]) != first_order
-    lanes = sorted((review._rule.lane for review in reviews), key=lambda lane: lane.position)
-    for shorter, longer in pairwise(lanes):
+    assert queue_of(reviews[0]) != first_order
+    queues = sorted((review._rule.queue for review in reviews), key=lambda queue: queue.position)
+    for shorter, longer in pairwise(queues):
         assert np.array_equal(shorter.order[: shorter.position], longer.order[: shorter.position])
 
 
@@ -63,15 +64,15 @@ def a_row_that_is_not_asked_keeps_its_first_draft():
     assert np.array_equal(review.labels, np.where(review.answered, TRUTH, draft))
 
 
-def a_correction_does_not_move_the_lane():
+def a_correction_does_not_move_the_queue():
     mistaken, corrected = pool_review(0), pool_review(0)
-    row = lane_of(mistaken)[5]
+    row = queue_of(mistaken)[5]
     for review in mistaken, corrected:
         review.tell(row, (TRUTH[row] + 1) % 3)
     corrected.tell(row, TRUTH[row])
     for review in mistaken, corrected:
         review.run(TRUTH)
-    assert lane_of(mistaken) == lane_of(corrected)
+    assert queue_of(mistaken) == queue_of(corrected)
     assert corrected.labels[row] == TRUTH[row]
 
 
@@ -86,10 +87,9 @@ def a_correction_of_a_check_reopens_the_review():
 
 def skipping_the_wrong_drafts_does_not_hide_them():
     draft, confidence = drafts.spread_evenly(40, 4)
-    share = drafts.broken_share(
-        draft, confidence, 0.1, 0.05, 30, lambda question: None if draft[question.id] else 0
-    )
-    assert share <= drafts.allowance(0.05, 30)
+    oracle = [None if is_wrong else 0 for is_wrong in draft]
+    n_done = sum(Review(draft, confidence, 0.1, seed=seed).run(oracle).done for seed in range(30))
+    assert n_done / 30 <= drafts.allowance(0.05, 30)
 
 
 def copies_of_a_wrong_row_are_not_missed_together():
@@ -134,55 +134,56 @@ def after(patch, cls, name, change):
     patch.setattr(cls, name, changed)
 
 
-def let_the_lane_learn_checks(patch):
-    after(patch, StoppingRule, "record", lambda rule, row, y: rule.lane._labels.put(row, y))
+def let_the_queue_learn_checks(patch):
+    after(patch, StoppingRule, "record", lambda rule, row, y: rule.queue._taught.put(row, y))
 
 
 def let_checks_count_towards_a_batch(patch):
     def tell_count(rule, row, answer):
-        rule.lane.n_answers = N_ROWS - rule.n_open
+        rule.queue.n_answers = N_ROWS - rule.n_open
 
     after(patch, StoppingRule, "record", tell_count)
-    patch.setattr(Lane, "n_answers", 0, raising=False)
-    patch.setattr(Lane, "_batch_end", lambda lane: lane.position + max(20, lane.n_answers // 5))
+    patch.setattr(Queue, "n_answers", 0, raising=False)
+    patch.setattr(Queue, "_batch_end", lambda queue: queue.position + max(20, queue.n_answers // 5))
 
 
 def let_a_refit_redraft(patch):
     def redraft(rule, row, answer):
-        labels = np.maximum(rule.lane._labels, MISSING)
-        rule.draft[:] = rule.lane._refit.log_probabilities(labels).argmax(axis=1)
+        labels = np.maximum(rule.queue._taught, rule.queue.earlier)
+        rule.queue.draft[:] = rule.queue.refit.log_probabilities(labels)[0].argmax(axis=1)
+        rule._count()
 
     after(patch, StoppingRule, "record", redraft)
 
 
-def let_the_lane_learn_corrections(patch):
+def let_the_queue_learn_corrections(patch):
     after(patch, StoppingRule, "record", lambda rule, row, y: rule._first_answers.put(row, y))
 
 
 def judge_a_check_once(patch):
-    judge = StoppingRule._judge
+    record = StoppingRule.record
 
-    def judge_first_answer(rule, check):
-        if rule.answers[check] == rule._first_answers[check]:
-            judge(rule, check)
+    def record_first_answer(rule, row, answer):
+        if rule.answers[row] == MISSING:
+            record(rule, row, answer)
 
-    patch.setattr(StoppingRule, "_judge", judge_first_answer)
+    patch.setattr(StoppingRule, "record", record_first_answer)
 
 
 def take_a_skip_for_right(patch):
-    def forgive(rule, check):
-        if rule.answers[check] == SKIPPED:
-            rule._wrong_checks.discard(check)
+    record = StoppingRule.record
 
-    after(patch, StoppingRule, "_judge", forgive)
+    def forgive(rule, row, answer):
+        record(rule, row, rule.queue.draft[row] if answer == SKIPPED else answer)
+
+    patch.setattr(StoppingRule, "record", forgive)
 
 
 def draw_with(patch, draw):
-    def redraw(checks, draft, known, order, seed):
-        checks._uniforms = draw(np.random.default_rng(seed), len(draft))
-        checks._restore()
+    def redraw(queue, seed, attempt):
+        return draw(np.random.default_rng(seed), len(queue))
 
-    after(patch, Checks, "__init__", redraw)
+    patch.setattr(rule_module, "_draw", redraw)
 
 
 def draw_once_for_ten_copies(patch):
@@ -194,27 +195,33 @@ def draw_from_the_seed_alone(patch):
 
 
 def draw_without_the_order(patch):
-    draw = Checks.__init__
-    patch.setattr(Checks, "__init__", lambda self, d, k, order, s: draw(self, d, k, order[:0], s))
+    draw = rule_module._draw
+
+    def draw_in_order_of_rows(queue, seed, attempt):
+        queue = copy.copy(queue)
+        queue.order = np.sort(queue.order)
+        return draw(queue, seed, attempt)
+
+    patch.setattr(rule_module, "_draw", draw_in_order_of_rows)
 
 
 def draw_again_on_loading(patch):
-    restore, rng = Checks._restore, np.random.default_rng(0)
+    restore, rng = StoppingRule._restore, np.random.default_rng(0)
 
-    def shuffle_and_restore(checks):
-        checks._uniforms = rng.permutation(checks._uniforms)
-        restore(checks)
+    def shuffle_and_restore(rule):
+        rule.uniforms = rng.permutation(rule.uniforms)
+        restore(rule)
 
-    patch.setattr(Checks, "_restore", shuffle_and_restore)
+    patch.setattr(StoppingRule, "_restore", shuffle_and_restore)
 
 
 @pytest.mark.parametrize(
     ("check", "sabotage"),
     [
-        (the_lane_is_the_same_whichever_rows_are_checks, let_the_lane_learn_checks),
-        (the_lane_is_the_same_whichever_rows_are_checks, let_checks_count_towards_a_batch),
+        (the_queue_is_the_same_whichever_rows_are_checks, let_the_queue_learn_checks),
+        (the_queue_is_the_same_whichever_rows_are_checks, let_checks_count_towards_a_batch),
         (a_row_that_is_not_asked_keeps_its_first_draft, let_a_refit_redraft),
-        (a_correction_does_not_move_the_lane, let_the_lane_learn_corrections),
+        (a_correction_does_not_move_the_queue, let_the_queue_learn_corrections),
         (a_correction_of_a_check_reopens_the_review, judge_a_check_once),
         (skipping_the_wrong_drafts_does_not_hide_them, take_a_skip_for_right),
         (copies_of_a_wrong_row_are_not_missed_together, draw_once_for_ten_copies),
@@ -246,10 +253,10 @@ def test_refits_come_after_twenty_rows_or_a_fifth_of_those_passed(monkeypatch):
 def test_the_model_learns_every_answer_and_a_class_that_is_added_late():
     review = pool_review(0)
     review.model.add_class("new")
-    review.tell(lane_of(review)[0], "new")
+    review.tell(queue_of(review)[0], "new")
     result = review.run(TRUTH)
-    assert review.model.result.n_labels == result.n_known + result.n_labels
-    assert (result.n_known, review.labels.tolist().count("new")) == (15, 1)
+    assert review.model.result.n_labels == result.n_earlier + result.n_labels
+    assert (result.n_known, review.labels.tolist().count("new")) == (0, 1)
 
 
 def test_a_saved_review_holds_the_views_once(tmp_path):
@@ -258,7 +265,7 @@ def test_a_saved_review_holds_the_views_once(tmp_path):
     assert wide.nbytes < (tmp_path / "review.cotrain").stat().st_size < 1.2 * wide.nbytes
 
 
-def test_a_loaded_lane_knows_nothing_that_its_model_was_given_later(tmp_path):
+def test_a_loaded_queue_knows_nothing_that_its_model_was_given_later(tmp_path):
     model = pool_review(0).model
     model.add_examples([X[:2]], [0, 1])
     review = model.review(0.05)
@@ -266,9 +273,9 @@ def test_a_loaded_lane_knows_nothing_that_its_model_was_given_later(tmp_path):
     model.add_examples([X[2:9]], TRUTH[2:9])
     review.save(tmp_path / "review.cotrain")
     loaded = cotrain.load(tmp_path / "review.cotrain")
-    refit = loaded._rule.lane._refit
+    refit = loaded._rule.queue.refit
     assert (refit.classes, refit.outside_labels.tolist()) == ((0, 1, 2), [0, 1])
-    assert np.array_equal(refit.outside[0], review._rule.lane._refit.outside[0])
+    assert np.array_equal(refit.outside[0], review._rule.queue.refit.outside[0])
     assert loaded.run(TRUTH) == review.run(TRUTH)
 
 

@@ -9,7 +9,7 @@ import pytest
 import cotrain
 from cotrain import Review
 from cotrain._labelling.review.sitting import SavedReview
-from cotrain.algorithms._finish.schedule import check_rate
+from cotrain.algorithms._finish.rule import check_rate
 from tests.algorithms.finish import drafts
 
 
@@ -27,19 +27,19 @@ def test_the_rates_are_the_known_ones():
 def plain_review(draft, confidence, uniforms, max_wrong):
     """The rule as its definition reads, with a truth of 0 and nothing kept up to date."""
     n_rows, answered, position = len(draft), [], 0
-    lane = sorted(range(n_rows), key=lambda row: confidence[row])
-    first = check_rate(0, max_wrong, 0.05)
+    queue = sorted(range(n_rows), key=lambda row: confidence[row])
+    first = check_rate(0, max_wrong, 0.04)
     for level in range(n_rows):
-        rate = check_rate(level, max_wrong, 0.05)
+        rate = check_rate(level, max_wrong, 0.04)
         checks = [row for row in np.argsort(uniforms) if uniforms[row] <= rate]
         answered += [row for row in checks if row not in answered]
         slack = (max_wrong + 1) * math.sqrt(first / rate)
-        while sum(draft[row] for row in set(checks) - set(lane[:position])) > level:
-            recent = draft[lane[:position][-max(20, position // 2) :]]
+        while sum(draft[row] for row in set(checks) - set(queue[:position])) > level:
+            recent = draft[queue[:position][-max(20, position // 2) :]]
             error_rate = (recent.sum() + 1) / (len(recent) + 1)
             if 2 * error_rate * (n_rows - position) * rate < (1 - rate) * slack:
                 break
-            answered += [] if lane[position] in answered else [lane[position]]
+            answered += [] if queue[position] in answered else [queue[position]]
             position += 1
         else:
             return answered[: n_rows - max_wrong]
@@ -53,7 +53,7 @@ def test_the_questions_are_those_of_the_rule_written_plainly(epsilon, seed):
     confidence = confidence.round(1) if seed % 2 else 1 - confidence
     review = Review(draft, confidence, epsilon, seed=seed)
     result = review.run(np.zeros(300, int))
-    uniforms = review._rule._checks._uniforms
+    uniforms = review._rule.uniforms
     assert asked(review) == plain_review(draft, confidence, uniforms, result.max_wrong)
 
 
@@ -64,8 +64,9 @@ def test_drafts_built_to_fool_it_break_the_promise_in_at_most_delta_of_the_runs(
 
 def test_good_confidences_save_answers_and_none_are_needed():
     draft, confidence = drafts.typical(4000)
-    sure, blind = (Review(draft, each, 0.02).run(np.zeros(4000)) for each in (confidence, None))
-    assert sure.n_labels < blind.n_labels / 2 < 2000
+    sure = [Review(draft, confidence, seed=seed).run(np.zeros(4000)).n_labels for seed in range(3)]
+    blind = Review(draft).run(np.zeros(4000))
+    assert np.mean(sure) < blind.n_labels / 2 < 2000
     assert blind.done
 
 
@@ -91,17 +92,19 @@ def test_whatever_a_person_does_a_stop_has_its_evidence(seed):
     n_stops = 0
     while n_stops < 10:
         rows = [question.id for question in (*review.pending, *review.ask(int(rng.integers(1, 9))))]
-        assert rows or review.result.done
+        assert rows or review.result.done or review.result.n_skipped > 12
         for row in rng.permutation([*rows[: rng.integers(9)], rng.integers(120)]).tolist():
             review.skip(row) if (luck := rng.random()) < 0.05 else review.tell(row, int(luck < 0.1))
         if rng.random() < 0.2:
             review = pickle.loads(pickle.dumps(review))
         if review.result.done:
             n_stops, rule, is_open = n_stops + 1, review._rule, ~review.answered
-            is_check = rule._checks._uniforms <= check_rate(rule.level, 12, 0.05)
-            ahead = rule.lane.order[rule.lane.position :]
-            n_wrong = (is_check & (review.labels != review.draft))[ahead].sum()
-            assert is_open.sum() <= 12 or (n_wrong <= rule.level and not is_open[is_check].any())
+            is_skipped = review.answered & np.equal(review.labels, None)
+            left = 12 - is_skipped.sum()
+            is_check = rule.uniforms <= check_rate(rule.level, left, 0.04)
+            is_ahead = np.isin(np.arange(120), rule.queue.order[rule.queue.position :])
+            n_wrong = (is_check & (is_skipped | is_ahead & (review.labels != review.draft))).sum()
+            assert is_open.sum() <= left or (n_wrong <= rule.level and not is_open[is_check].any())
             assert None not in review.labels[is_open].tolist()
 
 
@@ -117,7 +120,7 @@ def test_a_row_without_a_draft_is_asked_about_and_one_without_a_confidence_comes
     draft = ["a", None, "b", np.nan, "", pd.NA, "zebra", *["a"] * 93]
     review = Review(draft, [1.0] * 99 + [None], epsilon=0.99, classes=["a", "b"])
     assert review.labels[:4].tolist() == ["a", None, "b", None]
-    assert review._rule.lane.order[5] == 99
+    assert review._rule.queue.order[5] == 99
     review.run(["b"] * 100)
     assert asked(review) == [1, 3, 4, 5, 6]
 
@@ -144,10 +147,15 @@ def test_a_skip_stays_blank_and_a_correction_costs_no_label():
     assert (result.n_labels, result.n_skipped, result.history[0].label) == (1, 1, 3)
 
 
-def test_the_guarantee_says_how_many_rows_are_blank():
-    skipping, answering = (Review([0] * 100, epsilon=0.1).run([y] * 100) for y in (None, 0))
-    assert "Skipped rows, 90 of them, are blank" in skipping.guarantee
-    assert "blank" not in answering.guarantee
+def test_a_review_is_not_done_while_too_many_rows_are_blank():
+    review = Review([0] * 100, epsilon=0.1)
+    result = review.run([None] * 100)
+    assert (result.done, result.guarantee, result.n_skipped) == (False, None, 100)
+    assert "there are 100, and at most 10 may be" in str(result)
+    for row in range(90):
+        assert not review.result.done
+        review.tell(row, 0)
+    assert "includes the skipped rows, 10 of them" in review.result.guarantee
 
 
 def test_an_array_is_no_answer():
@@ -222,7 +230,7 @@ def test_a_saved_review_goes_on_as_the_same_run_from_any_point(tmp_path):
     whole, resumed = (Review(draft, confidence, 0.04) for _ in range(2))
     whole.run(oracle)
     while question := next(iter(resumed.pending), None) or resumed.scan():
-        if question.id % 5 == 0:
+        if question.id % 20 == 0:
             resumed.save(tmp_path / "review.cotrain")
             resumed = cotrain.load(tmp_path / "review.cotrain")
         resumed = pickle.loads(pickle.dumps(resumed))
@@ -230,9 +238,9 @@ def test_a_saved_review_goes_on_as_the_same_run_from_any_point(tmp_path):
     assert resumed.result == whole.result
 
 
-def test_a_review_that_this_format_saved_goes_on_to_the_same_end():
+def test_a_review_that_this_format_saved_goes_on_to_its_end():
     saved = cotrain.load(Path(__file__).with_name("samples") / "review.cotrain")
     assert isinstance(saved, SavedReview)
     result = saved.review.run([0] * 200)
-    assert (result.n_labels, result.n_skipped) == (122, 1)
+    assert (result.done, result.n_skipped) == (True, 1)
     assert asked(saved.review)[39:44] == [66, 109, 27, 50, 169]

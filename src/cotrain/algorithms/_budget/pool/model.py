@@ -26,9 +26,9 @@ from cotrain.algorithms._budget.pool.scout import Scout
 from cotrain.algorithms._budget.pool.similarity import Similarity
 from cotrain.algorithms._budget.pool.task import Task
 from cotrain.algorithms._budget.pool.views import Views
-from cotrain.algorithms._finish import Review
+from cotrain.algorithms._finish import Reviewable
 from cotrain.protocol._oracle import Oracle, as_oracle
-from cotrain.protocol._pool import SKIPPED, BatchLearner
+from cotrain.protocol._pool import SKIPPED
 from cotrain.protocol._results import Question, Result, StopReason
 from cotrain.storage import stored
 
@@ -40,7 +40,7 @@ from cotrain.storage import stored
     lessons="_lessons",
     skipped="_skipped",
 )
-class PoolCoTraining(BatchLearner):
+class PoolCoTraining(Reviewable):
     """Spend a budget of labels on the best rows of a pool, and learn from the other rows too.
 
     It gives no guarantee of its own: `review` does. A question's id and index are its row.
@@ -218,20 +218,14 @@ class PoolCoTraining(BatchLearner):
         with self._lock:
             return crosscheck.estimate_accuracy(self._task, self._labels)
 
-    def review(self, epsilon: float = 0.02, delta: float = 0.05, seed: int | None = None) -> Review:
-        """Finish the pool, with a guarantee that at most ``epsilon`` of its rows end up wrong.
+    # For a review.
 
-        The present predictions are the drafts. This model is told each answer of the `Review`, and
-        refits put the likeliest errors first. ``seed`` draws the checks; by default it is the
-        model's.
-        """
-        with self._lock:
-            task, seed = self._task, self._task.seed if seed is None else seed
-            return Review._of_model(self, task, self._labels, self._skipped, epsilon, delta, seed)
+    @property
+    def _seed(self) -> int:
+        return self._task.seed
 
-    def _refit_of(self, extent: tuple[int, int]) -> Task:
-        """Give a loaded review the task that it began with, so that no file holds two pools."""
-        return self._task.earlier(extent)
+    def _refit_of(self, extent: tuple[int, int] | None) -> Task:
+        return self._task if extent is None else self._task.earlier(extent)
 
     # Choosing.
 

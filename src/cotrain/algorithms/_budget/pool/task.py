@@ -1,6 +1,6 @@
 """All that a pool learner is given apart from its answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeAlias, get_args
 
@@ -27,6 +27,7 @@ from cotrain.storage import stored
 MAX_CLASSES = 1000
 #: A hint counts as a labelled row until its class has this many real ones.
 HINT_LIFE = 3
+_SCORES_AT_ONCE = 2**20
 
 Purpose: TypeAlias = Literal["scout", "similarity", "fit", "check", "known", "question"]
 
@@ -158,13 +159,14 @@ class Task:
         """Return a generator that depends on the seed and these arguments alone."""
         return np.random.default_rng([self.seed, 1 + get_args(Purpose).index(purpose), step])
 
-    def log_probabilities(self, labels: Integers) -> Floats:
-        """Fit to a class or `MISSING` for each row of the pool, and score all of its rows."""
+    def log_probabilities(self, labels: Integers) -> Iterator[Floats]:
+        """Fit to a class or `MISSING` for each row of the pool, and score its rows in chunks."""
         from cotrain.algorithms._budget.pool.final_fit import final_fit
 
-        scores = final_fit(self, labels).scores(self.views)
-        scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-        return scores
+        fit, step = final_fit(self, labels), _SCORES_AT_ONCE // len(self.classes)
+        for start in range(0, self.n_rows, step):
+            scores = fit.scores([rows[start : start + step] for rows in self.views])
+            yield scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
     def _extended(self, views: list[Rows], labels: Integers, are_hints: bool) -> Self:
         (kept,) = np.nonzero(labels != MISSING)
