@@ -9,6 +9,7 @@ A component whose example is skipped offers its next one.
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,22 +19,14 @@ from cotrain._data.types import Integers, Label, Matrix, Signs
 from cotrain.protocol._active_learner import AnswerReport
 from cotrain.protocol._results import Question
 from cotrain.splitting._drawing import BinaryPoolLearner
-from cotrain.splitting._exact import Number, as_indices, as_proportion
+from cotrain.splitting._exact import Number, as_proportion
 from cotrain.splitting._examples import Limits, as_examples
 from cotrain.storage import stored
 
 _LIMITS = Limits(n_examples=2**24, n_variables=2**24, n_entries=2**48)
 
 
-@stored(
-    "CommonalityLearner",
-    delta="_delta",
-    components="_components",
-    signs="_signs",
-    queue="_queue",
-    ends="_ends",
-    position="_position",
-)
+@stored("CommonalityLearner", annotated=True)
 class CommonalityLearner(BinaryPoolLearner):
     """Join the variables that share an example, and buy one label for each component.
 
@@ -110,6 +103,7 @@ class CommonalityLearner(BinaryPoolLearner):
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         component = self._ends.searchsorted(self._position, "right")
+        self._undo_log.append(partial(self._signs.put, component, 0))
         self._signs[component] = 1 if answer else -1
         self._move_to(int(self._ends[component]))
         return AnswerReport("component")
@@ -132,10 +126,6 @@ class CommonalityLearner(BinaryPoolLearner):
     def _report(self) -> dict[str, Any]:
         route = "components" if self._verdict == "certified" else None
         return {"epsilon": float(self._epsilon), "delta": self._delta, "route": route}
-
-    def _restore(self) -> None:
-        super()._restore()
-        as_indices("queue", self._queue, self._n_draws)
 
 
 def _find_components(examples: Any) -> tuple[Integers, Integers]:

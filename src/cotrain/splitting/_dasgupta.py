@@ -1,30 +1,70 @@
 """Dasgupta's learner: halve the diameter again and again, by splitting the long edges.
 
-    for length = 1/2, 1/4, ..., epsilon:
-        Q = the pairs of the version space that are farther apart than that
+    V = the rows of the table
+    until the diameter of V is at most epsilon:
+        1. Q = the pairs in V that are farther apart than the first of 1/2, 1/4, ... that any are
         while Q has an edge:
-            draw some points, and ask about the one whose worse answer removes most of Q
-            keep the rows, and the edges, that give the answer
+            2. draw some points
+            3. ask about the one whose worse answer removes most of Q
+            4. keep the rows of V, and so the edges of Q, that give the answer
 
-The loop of drawing, asking and keeping is that of `TableLearner`.
+The caller runs the loop: `_step` takes steps 1 to 3 until there is a question, and `_on_answer`
+takes step 4. V is ``self._rows``, and `_keep` stops the run once its diameter is small enough.
 """
 
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Unpack
+from typing import Self, Unpack
 
 import numpy as np
 
 from cotrain._data.checks import as_count
 from cotrain._data.types import Booleans, Integers, Words
-from cotrain.splitting._bitsets import count_inner_pairs, pack
+from cotrain.protocol import AnswerReport
+from cotrain.protocol._results import Question
+from cotrain.splitting._bitsets import Bitsets, count_inner_pairs, pack
 from cotrain.splitting._drawing import MAX_CANDIDATES
 from cotrain.splitting._exact import Number
 from cotrain.splitting._table import HypothesisTable
 from cotrain.splitting._version_space import TableLearner, TableOptions
-from cotrain.storage import stored
+from cotrain.storage import Unsaved, stored
 
 
-@stored("SplittingLearner", n_candidates="_n_candidates")
+@dataclass(frozen=True, eq=False)
+class LongEdges:
+    """Q: a graph on rows of the table. Each edge is counted both ways round."""
+
+    vertices: Integers  # the rows, in order
+    adjacency: Words
+
+    @classmethod
+    def among(cls, rows: Integers, contenders: Bitsets, epsilon: Fraction) -> Self:
+        """Join the rows that are farther apart than the first of 1/2, 1/4, ... that any are."""
+        # The diameter is within twice the radius around any row, so only two lengths can be that
+        # first one, and a single pass over the pairs serves for both.
+        length, radius = Fraction(1, 2), max(1, contenders.radius())
+        while contenders.floor(length / 2) >= radius:
+            length /= 2
+        cutoffs = [contenders.floor(max(each, epsilon)) for each in (length, length / 2)]
+        blocks = []
+        for part, block in contenders.distance_blocks(contenders):
+            np.fill_diagonal(block[:, part], 0)
+            blocks.append([pack(block > cutoff) for cutoff in cutoffs])
+        longer, shorter = map(np.concatenate, zip(*blocks, strict=True))
+        return cls(rows, longer if longer.any() else shorter)
+
+    def count(self, rows: Integers) -> int:
+        """Count the edges that have both ends among these rows."""
+        return int(self.count_within(rows, np.ones((1, len(rows)), dtype=bool))[0])
+
+    def count_within(self, rows: Integers, subsets: Booleans) -> Integers:
+        """Count the edges inside each of some subsets of these rows."""
+        members = np.zeros((len(subsets), len(self.vertices)), dtype=bool)
+        members[:, self.vertices.searchsorted(rows)] = subsets
+        return count_inner_pairs(self.adjacency, pack(members))
+
+
+@stored("SplittingLearner", annotated=True)
 class SplittingLearner(TableLearner):
     """Ask about the point that best splits the long edges of the version space.
 
@@ -64,9 +104,8 @@ class SplittingLearner(TableLearner):
     ('certified', True, True)
     """
 
-    _REASON = "split"
-
     _n_candidates: int
+    _edges: Unsaved[LongEdges | None] = None  # Q, which step 1 finds again after a load
 
     def __init__(
         self,
@@ -78,52 +117,30 @@ class SplittingLearner(TableLearner):
     ) -> None:
         self._n_candidates = as_count("n_candidates", n_candidates, 1, MAX_CANDIDATES)
         super().__init__(table, epsilon=epsilon, **options)
-        self._graph: tuple[Integers, Words] | None = None
 
-    def _next_draws(self) -> Integers:
-        return self._draw(self._bitsets, self._n_candidates)
+    def _step(self) -> Question | None:
+        # Step 2 comes before step 1, since a drawn point can rule out rows at no cost in labels.
+        points = self._draw(self._bitsets, self._n_candidates)
+        self._count_draws(points)
+        if self._verdict:
+            return None
 
-    def _gains(self, points: Integers) -> Integers:
-        """Count the long edges, both ways round, that the worse answer at each point removes."""
-        if not (n_edges := self._count_edges()):
-            self._graph = self._rows, self._long_edges()
-            n_edges = self._count_edges()
+        # Step 1: when the long edges are gone, halve the length that counts as long.
+        if self._edges is None or not (n_edges := self._edges.count(self._rows)):
+            self._edges = LongEdges.among(self._rows, self._contenders(), self._epsilon)
+            n_edges = self._edges.count(self._rows)
+
+        # Step 3: an edge survives an answer if both of its ends give it.
         distinct, places = np.unique(points, return_inverse=True)
         outputs = self._outputs(distinct).T
-        survivors = np.maximum(self._count_among(outputs == 0), self._count_among(outputs == 1))
-        gains: Integers = n_edges - survivors[places]
-        return gains
+        survivors = [self._edges.count_within(self._rows, outputs == label) for label in (0, 1)]
+        return self._question(points, gains=n_edges - np.maximum(*survivors)[places])
 
-    def _long_edges(self) -> Words:
-        """Join the rows that are farther apart than the first of 1/2, 1/4, ... that any are."""
-        contenders, length = self._contenders(), Fraction(1, 2)
-        # The diameter is within twice the radius around any row, so only two lengths can be that
-        # first one, and a single pass over the pairs serves for both.
-        radius = max(1, contenders.radius())
-        while contenders.floor(length / 2) >= radius:
-            length /= 2
-        cutoffs = [contenders.floor(max(each, self._epsilon)) for each in (length, length / 2)]
-        blocks = []
-        for part, block in contenders.distance_blocks(contenders):
-            np.fill_diagonal(block[:, part], 0)
-            blocks.append([pack(block > cutoff) for cutoff in cutoffs])
-        longer, shorter = map(np.concatenate, zip(*blocks, strict=True))
-        adjacency: Words = longer if longer.any() else shorter
-        return adjacency
-
-    def _count_edges(self) -> int:
-        return int(self._count_among(np.ones((1, len(self._rows)), dtype=bool))[0])
-
-    def _count_among(self, subsets: Booleans) -> Integers:
-        """Count the long edges inside each of some subsets of the remaining rows."""
-        if self._graph is None:
-            return np.zeros(len(subsets), dtype=np.int64)
-        vertices, adjacency = self._graph
-        members = np.zeros((len(subsets), len(vertices)), dtype=bool)
-        members[:, vertices.searchsorted(self._rows)] = subsets
-        return count_inner_pairs(adjacency, pack(members))
+    def _on_answer(self, id: int, answer: int) -> AnswerReport:
+        # Step 4.
+        self._keep_rows_that_say(answer, self._pending[id].index)
+        return AnswerReport("split")
 
     def _restore(self) -> None:
         super()._restore()
-        as_count("n_candidates", self._n_candidates, 1, MAX_CANDIDATES)
-        self._graph = None
+        as_count("n_candidates", self._n_candidates, 1, MAX_CANDIDATES)  # it sizes an array

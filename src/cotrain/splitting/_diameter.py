@@ -6,7 +6,7 @@
         keep the rows that give the answer
     return the sample's medoid
 
-The loop of drawing, asking and keeping is that of `TableLearner`.
+`TableLearner` keeps the version space, and calls `_judge` whenever it has narrowed.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ import numpy as np
 
 from cotrain._data.checks import as_count, as_flag
 from cotrain._data.types import Floats, Integers
-from cotrain.protocol._results import StopReason
+from cotrain.protocol import AnswerReport
+from cotrain.protocol._results import Question, StopReason
 from cotrain.splitting._bitsets import Bitsets
 from cotrain.splitting._drawing import MAX_CANDIDATES
 from cotrain.splitting._exact import Number
@@ -72,7 +73,7 @@ def as_sizes(n_candidates: int, n_samples: int) -> tuple[int, int]:
     )
 
 
-@stored("DiameterLearner", n_candidates="_n_candidates", n_samples="_n_samples", certify="_certify")
+@stored("DiameterLearner", annotated=True)
 class DiameterLearner(TableLearner):
     """Ask about the point that most shrinks the mean distance in a sample of the version space.
 
@@ -101,8 +102,6 @@ class DiameterLearner(TableLearner):
     'converged'
     """
 
-    _REASON = "split"
-
     _n_candidates: int
     _n_samples: int
     _certify: bool
@@ -121,12 +120,18 @@ class DiameterLearner(TableLearner):
         self._certify = as_flag("certify", certify)
         super().__init__(table, epsilon=epsilon, **options)
 
-    def _next_draws(self) -> Integers:
-        return self._draw(self._bitsets, self._n_candidates)
-
-    def _gains(self, points: Integers) -> Integers:
+    def _step(self) -> Question | None:
+        round_number, points = self._n_draws, self._draw(self._bitsets, self._n_candidates)
+        self._count_draws(points)
+        if self._verdict:
+            return None
         # A fresh sample for each round, since the last may have missed a rare and distant row.
-        return self._committee(self._sample(self._rows, self._n_draws)).gains(points)
+        committee = self._committee(self._sample(self._rows, round_number))
+        return self._question(points, committee.gains(points))
+
+    def _on_answer(self, id: int, answer: int) -> AnswerReport:
+        self._keep_rows_that_say(answer, self._pending[id].index)
+        return AnswerReport("split")
 
     def _judge(self, rows: Integers) -> StopReason | None:
         if self._certify or len(rows) == 1:
@@ -150,4 +155,4 @@ class DiameterLearner(TableLearner):
 
     def _restore(self) -> None:
         super()._restore()
-        as_sizes(self._n_candidates, self._n_samples)
+        as_sizes(self._n_candidates, self._n_samples)  # they set the sizes of arrays

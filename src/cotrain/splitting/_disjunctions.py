@@ -48,15 +48,7 @@ def sample_disjunctions(
     return samples
 
 
-@stored(
-    "DisjunctionLearner",
-    occurrences="_occurrences",
-    n_examples="_n_examples",
-    prior="_prior",
-    n_candidates="_n_candidates",
-    n_samples="_n_samples",
-    answers="_answers",
-)
+@stored("DisjunctionLearner", annotated=True)
 class DisjunctionLearner(DrawingLearner):
     """`DiameterLearner` for monotone disjunctions, with a Gibbs sampler in place of a table.
 
@@ -130,10 +122,9 @@ class DisjunctionLearner(DrawingLearner):
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         # Some sampled disjunction gave each answer, so the answers never contradict each other.
-        answers = self._answers | {self._pending[id].index: bool(answer)}
-        samples, committee = self._sample(answers)
-        self._verdict = "converged" if committee.has_converged(self._epsilon) else None
-        self._answers, self._samples, self._committee = answers, samples, committee
+        self._answers = self._answers | {self._pending[id].index: bool(answer)}
+        self._samples, self._committee = self._sample(self._answers)
+        self._verdict = "converged" if self._committee.has_converged(self._epsilon) else None
         return AnswerReport("split")
 
     def _sample(self, answers: dict[int, bool]) -> tuple[Booleans, HypothesisSample]:

@@ -23,7 +23,7 @@ DEFAULT_MAX_DRAWS = 1_000_000
 MAX_CANDIDATES = 2**14
 
 
-@stored("BinaryPoolLearner", base=True, epsilon="_epsilon")
+@stored("BinaryPoolLearner", base=True, annotated=True)
 class BinaryPoolLearner(PoolLearner):
     """A binary learner that asks one question at a time about a pool."""
 
@@ -58,7 +58,7 @@ class BinaryPoolLearner(PoolLearner):
         """Take one step towards a question or a stop."""
 
 
-@stored("DrawingLearner", base=True, seed="_seed", skipped="_skipped")
+@stored("DrawingLearner", base=True, annotated=True)
 class DrawingLearner(BinaryPoolLearner):
     """A learner that draws its candidates from the pool, with replacement."""
 
@@ -102,16 +102,15 @@ class DrawingLearner(BinaryPoolLearner):
         if gains[best := int(gains.argmax())] > 0:
             return Question(self._n_draws - len(points) + best, int(points[best]))
         if self._skipped:
-            self._stop_if_exhausted(self._skipped)
+            self._stop_if_exhausted()
         return None
 
     def _on_skip(self, id: int) -> None:
-        skipped = [*self._skipped, self._pending[id].index]
-        self._stop_if_exhausted(skipped)
-        self._skipped = skipped
+        self._append_undoably(self._skipped, self._pending[id].index)
+        self._stop_if_exhausted()
 
-    def _stop_if_exhausted(self, skipped: list[int]) -> None:
+    def _stop_if_exhausted(self) -> None:
         contested = self._contenders().contested()
         n_contested = np.count_nonzero(contested)
-        if n_contested and np.count_nonzero(contested[skipped]) == n_contested:
+        if n_contested and np.count_nonzero(contested[self._skipped]) == n_contested:
             self._verdict = "pool_exhausted"

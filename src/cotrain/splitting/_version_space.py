@@ -1,17 +1,14 @@
-"""Learners that keep the rows of a table that fit every answer, and two baselines among them.
+"""The version space of a table: the rows that fit every answer. Two baselines learn with it alone.
 
-    V = the rows of the table that are compatible with the unlabeled draws
-    until the diameter of V is at most epsilon:
-        draw some points, and drop from V the rows that are incompatible with any
-        ask about the point that gains most, if any gains
-        keep the rows of V that give the answer
-
-V is the version space, and a subclass says what a point gains.
+V = the rows of the table that are compatible with the unlabeled draws
+until the diameter of V is at most epsilon:
+    draw a point, and drop from V the rows that are incompatible with it
+    ask about it: always (passive), or if two rows of V disagree on it (CAL)
+    keep the rows of V that give the answer
 """
 
-from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any, ClassVar, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -21,7 +18,7 @@ from cotrain.protocol._active_learner import AnswerReport
 from cotrain.protocol._results import Question, StopReason
 from cotrain.splitting._bitsets import Bitsets, check_comparable
 from cotrain.splitting._drawing import DEFAULT_MAX_DRAWS, DrawingLearner
-from cotrain.splitting._exact import Number, as_indices
+from cotrain.splitting._exact import Number
 from cotrain.splitting._table import MAX_ENTRIES, HypothesisTable, bitsets_of, check_table
 from cotrain.storage import stored
 
@@ -37,14 +34,12 @@ class TableOptions(TypedDict, total=False):
     seed: int
 
 
-@stored("TableLearner", base=True, table="_table", rows="_rows", filter_draws="_filter_draws")
+@stored("TableLearner", base=True, annotated=True)
 class TableLearner(DrawingLearner):
     """Keeps a version space, and stops when its diameter is at most epsilon.
 
-    A subclass says how many points to draw at a time, and what asking about each would gain.
+    A subclass writes `_step`, which draws points and picks a question, and `_on_answer`.
     """
-
-    _REASON: ClassVar[str]
 
     _table: HypothesisTable
     _rows: Integers
@@ -81,31 +76,19 @@ class TableLearner(DrawingLearner):
         with self._lock:
             return self._pick() if self._rows.size else None
 
-    @abstractmethod
-    def _next_draws(self) -> Integers:
-        """Return the points to choose the next question from."""
-
-    @abstractmethod
-    def _gains(self, points: Integers) -> Integers:
-        """Score each point; 0 means that it is not worth a label."""
-
-    def _step(self) -> Question | None:
-        points = self._next_draws()
+    def _count_draws(self, points: Integers) -> None:
+        """Count drawn points, and drop the rows that are incompatible with any. It may stop."""
+        self._n_draws += len(points)
         if self._filter_draws and not (fits := (self._outputs(points) >= 0).all(axis=1)).all():
             self._keep(self._rows[fits])
-        gains = np.zeros_like(points) if self._verdict else self._gains(points)
-        self._n_draws += len(points)
-        return None if self._verdict else self._question(points, gains)
 
-    def _on_answer(self, id: int, answer: int) -> AnswerReport:
-        self._keep(self._rows[self._table.outputs[self._rows, self._pending[id].index] == answer])
-        return AnswerReport(self._REASON)
+    def _keep_rows_that_say(self, answer: int, point: int) -> None:
+        self._keep(self._rows[self._table.outputs[self._rows, point] == answer])
 
     def _keep(self, rows: Integers) -> None:
-        self._verdict, self._rows = (
-            self._judge(rows) if rows.size else "not_realizable",
-            rows,
-        )
+        """Narrow the version space to these rows, and stop if they are close enough together."""
+        self._rows = rows
+        self._verdict = self._judge(rows) if rows.size else "not_realizable"
 
     def _judge(self, rows: Integers) -> StopReason | None:
         """Say whether these rows are close enough together to stop."""
@@ -141,10 +124,6 @@ class TableLearner(DrawingLearner):
         route = "diameter" if self._verdict == "certified" else None
         return {"epsilon": float(self._epsilon), "delta": 0.0, "route": route}
 
-    def _restore(self) -> None:
-        super()._restore()
-        as_indices("rows", self._rows, self._table.n_hypotheses)
-
 
 @stored("PassiveLearner")
 class PassiveLearner(TableLearner):
@@ -161,13 +140,13 @@ class PassiveLearner(TableLearner):
     ('certified', True)
     """
 
-    _REASON = "random"
+    def _step(self) -> Question | None:
+        self._count_draws(point := self._draw(self._bitsets, 1))
+        return None if self._verdict else self._question(point, gains=np.ones_like(point))
 
-    def _next_draws(self) -> Integers:
-        return self._draw(self._bitsets, 1)
-
-    def _gains(self, points: Integers) -> Integers:
-        return np.ones_like(points)
+    def _on_answer(self, id: int, answer: int) -> AnswerReport:
+        self._keep_rows_that_say(answer, self._pending[id].index)
+        return AnswerReport("random")
 
 
 @stored("CALLearner")
@@ -185,12 +164,15 @@ class CALLearner(TableLearner):
     ('certified', True)
     """
 
-    _REASON = "disagreement"
-
-    def _next_draws(self) -> Integers:
+    def _step(self) -> Question | None:
         points = self._draw(self._bitsets, 256)
-        contested = self._contenders().contested()[points]
-        return points[: contested.argmax() + 1] if contested.any() else points
+        if (contested := self._contenders().contested()[points]).any():
+            points = points[: contested.argmax() + 1]
+        self._count_draws(points)
+        if self._verdict:
+            return None
+        return self._question(points, self._contenders().contested()[points].astype(np.int64))
 
-    def _gains(self, points: Integers) -> Integers:
-        return self._contenders().contested()[points].astype(np.int64)
+    def _on_answer(self, id: int, answer: int) -> AnswerReport:
+        self._keep_rows_that_say(answer, self._pending[id].index)
+        return AnswerReport("disagreement")
