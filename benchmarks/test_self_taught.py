@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from cotrain import SelfTaughtCoTraining, kernels, problems, simulate
 from cotrain.kernels import _dispatch
+from cotrain.kernels._python.symmetric import pack
 
 DIM, N_STEPS, N_SLOW_STEPS = 32, 1000, 50
 PROBLEM = problems.Halfspaces(DIM)
@@ -21,14 +22,15 @@ def in_python(function, *arguments):
 
 def test_free_step(race):
     X1, X2, _ = PROBLEM.sample(N_STEPS)
-
-    def beliefs():
-        return [(np.append(X[0], 0), np.eye(DIM), np.eye(DIM), np.ones(DIM)) for X in (X1, X2)]
+    prior, pending, scales = pack(np.eye(DIM)), np.zeros(DIM + 1), np.ones(DIM)
 
     def step(n=N_STEPS):
-        first, second = beliefs()
-        _dispatch.build.belief.learn_together(X1[:n], first, X2[:n], second, np.full(n, 0.5))
-        return first[0][:DIM]
+        first, second = (  # at a noise of 1/2 a label says nothing, so the step is a free one
+            _dispatch.build.belief.Belief(np.append(X[0], 0), prior, pending, prior, scales, 0.5)
+            for X in (X1, X2)
+        )
+        first.step_with(X1[:n], second, X2[:n], [1] * n)
+        return first.state()[0][:DIM]
 
     def numpy_step():
         means, covariances = X1[0] * [[1], [0]] + X2[0] * [[0], [1]], np.stack([np.eye(DIM)] * 2)

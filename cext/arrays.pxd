@@ -7,6 +7,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 
 cdef enum Layout:
@@ -56,6 +57,26 @@ cdef inline void* writable(object array, int type_number, Py_ssize_t size) excep
 
 cdef inline cnp.ndarray new_vector(cnp.npy_intp size, int type_number):
     return cnp.PyArray_EMPTY(1, &size, type_number, 0)
+
+
+cdef inline double* numbers(cnp.ndarray array) noexcept:
+    # The elements of a float64 array that the kernel has made itself.
+    return <double*>cnp.PyArray_DATA(array)
+
+
+cdef inline cnp.ndarray new_aligned(cnp.npy_intp size):
+    # A float64 vector that starts on a cache line, so that no vector load straddles two.
+    cdef cnp.ndarray whole = new_vector(size + 7, cnp.NPY_FLOAT64)
+    cdef double* start = numbers(whole) + (-<size_t>numbers(whole) & 63) // sizeof(double)
+    cdef cnp.ndarray aligned = cnp.PyArray_SimpleNewFromData(1, &size, cnp.NPY_FLOAT64, start)
+    cnp.set_array_base(aligned, whole)
+    return aligned
+
+
+cdef inline cnp.ndarray copy_vector(const void* values, Py_ssize_t size):
+    copy = new_aligned(size)
+    memcpy(numbers(copy), values, size * sizeof(double))
+    return copy
 
 
 cdef inline int unpack_rows(object source, Rows* rows) except -1:

@@ -1,339 +1,323 @@
-"""The cone of halfspaces that fit the labels: Newton's steps to its centre, and implied labels.
+"""The learner that keeps every label as a wall of a cone, and moves to its centre on a mistake.
 
-The contract of each function is in its twin, `cotrain.kernels._python.center`. A long call listens
-for Ctrl-C as it goes.
+The contract of each method is in its Python reference, `cotrain.kernels._python.center`.
 """
 
+cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs, sqrt
-from libc.string cimport memcpy, memmove, memset
+from cpython.object cimport PyObject
+from libc.math cimport fabs, isfinite, sqrt
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
 
-from arrays cimport new_vector, readable, writable
-from dot cimport dot_in_cache
-from factor cimport (
-    BLOCK_ROWS, absorb, add_multiple, add_rows, check_signals, solve, solve_transposed,
-)
+from arrays cimport Rows, copy_vector, new_aligned, numbers, readable, unpack_rows
+from cones cimport FOUND, Cone, count_scratch, find_center, is_implied
+from dot cimport dot_in_cache, row_dot
+from factor cimport add_rows, check_signals, dot_rows
+from learner cimport HALFSPACE, Hypothesis, Learner, Row, load_row, offer
 
 cnp.import_array()
 
 
-cdef enum:
-    MAX_ITERATIONS = 8
-
-cdef double LEAST_SLACK = 1e-16
+cdef double LEAST_LENGTH = 1e-14
 
 
-cdef struct Cone:
-    const double* rows
-    Py_ssize_t n_rows
-    Py_ssize_t n_features
-    Py_ssize_t work     # products since the last look for Ctrl-C
+@cython.final
+cdef class Room:
+    # Space in which rows grow without being copied. It is the base of the arrays that show its first
+    # rows, so a learner finds it again, and copies of a learner share it. The first to add a row
+    # takes the free space, and any other moves out.
+    cdef cnp.ndarray space
+    cdef Py_ssize_t capacity
+    cdef Py_ssize_t n_used      # -1 while a learner is adding to it
 
 
-cdef Cone unpack_cone(constraints) except *:
-    cdef Py_ssize_t n_rows, n_features
-    n_rows, n_features = constraints.shape
-    cdef const void* rows = readable(constraints, cnp.NPY_FLOAT64, n_rows * n_features)
-    return Cone(<const double*>rows, n_rows, n_features, 0)
+cdef Room take_room(cnp.ndarray rows, Py_ssize_t n_rows, Py_ssize_t width, Py_ssize_t capacity):
+    # Space for at least one more row after these, which gain zeros up to the width.
+    cdef Py_ssize_t i, old_width = cnp.PyArray_DIM(rows, 1)
+    base = cnp.get_array_base(rows)
+    cdef Room room = base if isinstance(base, Room) else None
+    if room is None or not (room.n_used == n_rows < room.capacity and old_width == width):
+        room = Room()
+        room.space, room.capacity = new_aligned(capacity * width), capacity
+        for i in range(n_rows):
+            memcpy(numbers(room.space) + i * width, numbers(rows) + i * old_width, 8 * old_width)
+            memset(numbers(room.space) + i * width + old_width, 0, 8 * (width - old_width))
+    room.n_used = -1
+    return room
 
 
-cdef inline double* numbers(cnp.ndarray array) noexcept:
-    return <double*>cnp.PyArray_DATA(array)
+cdef cnp.ndarray show(Room room, Py_ssize_t n_rows, Py_ssize_t width):
+    rows = cnp.PyArray_SimpleNewFromData(2, [n_rows, width], cnp.NPY_FLOAT64, numbers(room.space))
+    cnp.set_array_base(rows, room)
+    return rows
 
 
-cdef inline double score(const Cone* cone, Py_ssize_t i, const double* weights) noexcept nogil:
-    return dot_in_cache(cone.rows + i * cone.n_features, weights, cone.n_features)
+cdef struct Handle:
+    Learner learner
+    PyObject* owner
 
 
-def unit_rows(points, labels, origin):
-    cdef Cone given = unpack_cone(points)
-    cdef Py_ssize_t i, j, n_kept = 0, n_given = given.n_features
-    cdef Py_ssize_t n = n_given + (origin is not None)
-    cdef const double* shift = NULL
-    cdef double largest, length
-    if len(labels) != given.n_rows:
-        raise ValueError("a kernel was given labels of the wrong size")
-    if origin is not None:
-        shift = <const double*>readable(origin, cnp.NPY_FLOAT64, n_given)
-    cdef cnp.ndarray result = cnp.PyArray_EMPTY(2, [given.n_rows, n], cnp.NPY_FLOAT64, 0)
-    cdef double* row = numbers(result)
-    for i in range(given.n_rows):
-        memcpy(row, given.rows + i * n_given, n_given * sizeof(double))
+@cython.final
+cdef class Center:
+    cdef Handle handle
+    cdef readonly object capsule
+    cdef Cone cone
+    cdef Py_ssize_t n_features
+    cdef Py_ssize_t size        # the features, and the constant one if there is an intercept
+    cdef Py_ssize_t capacity    # the walls that it has room for; 0 while it shares its arrays
+    cdef cnp.ndarray walls, basis, factor, vectors
+    cdef Room room
+    cdef double* weights
+    cdef double* origin         # NULL with no intercept
+    cdef const double* span     # the rows of the basis, or NULL
+    cdef double* x              # a row, as it becomes a wall
+    cdef double* coordinates    # that wall's, in the basis
+    cdef double* point          # the weights, in the coordinates of the walls
+    cdef void* scratch
+    cdef Py_ssize_t n_scratch
+
+    def __cinit__(self, weights, origin, tuple cone, bint implies_labels):
+        cdef Py_ssize_t m, n, width = len(weights) - 1, step = (width + 8) & ~7
+        self.walls, self.basis, self.factor, self.cone.n_factored = cone
+        m, n = cone[0].shape
+        self.n_features, self.size = width, width + (origin is not None)
+        self.cone.n_walls, self.cone.n = m, n
+        if not (
+            width > 0 and 0 <= self.cone.n_factored <= m and cone[2].shape == (n, n)
+            and (n == self.size if self.basis is None else cone[1].shape == (n, self.size))
+            and n <= self.size
+        ):
+            raise ValueError("a kernel was given an array of the wrong size")
+        self.cone.walls = <double*>readable(self.walls, cnp.NPY_FLOAT64, m * n)
+        self.cone.factor = <double*>readable(self.factor, cnp.NPY_FLOAT64, n * n)
+        if self.basis is not None:
+            self.span = <const double*>readable(self.basis, cnp.NPY_FLOAT64, n * self.size)
+        self.vectors = new_aligned(5 * step)
+        self.weights = numbers(self.vectors)
+        self.x, self.coordinates = self.weights + step, self.weights + 2 * step
+        self.point = self.weights + 3 * step
+        memcpy(self.weights, readable(weights, cnp.NPY_FLOAT64, width + 1), 8 * (width + 1))
         if origin is not None:
-            for j in range(n_given):
-                row[j] = row[j] / 2 - shift[j] / 2
-            row[n_given] = 0.5
-        largest = 0.0
+            self.origin = self.weights + 4 * step
+            memcpy(self.origin, readable(origin, cnp.NPY_FLOAT64, width), 8 * width)
+        self.handle.owner = <PyObject*>self
+        self.handle.learner.hypothesis = Hypothesis(HALFSPACE, self.weights, width + 1)
+        self.handle.learner.learn = learn_one
+        if implies_labels:
+            self.handle.learner.implies = implies_one
+        self.capsule = offer(&self.handle.learner)
+
+    def __dealloc__(self):
+        free(self.scratch)
+
+    def state(self):
+        self.share()
+        origin = copy_vector(self.origin, self.n_features) if self.origin else None
+        cone = self.walls, self.basis, self.factor, self.cone.n_factored
+        return copy_vector(self.weights, self.n_features + 1), origin, cone
+
+    def cut(self, rows, labels):
+        cdef Rows view
+        cdef Py_ssize_t i, n_walls = self.cone.n_walls
+        cdef bint is_wrong = False
+        self.unpack(rows, len(labels), &view)
+        for i in range(view.n_rows):
+            self.add_wall(Row(&view, i), labels[i])
+            is_wrong |= self.mistakes(Row(&view, i), labels[i])
+        return is_wrong and self.cone.n_walls > n_walls
+
+    def move(self):
+        cdef int outcome
+        with nogil:
+            outcome = self.recenter()
+        return outcome
+
+    def forces(self, row, int label, Center other not None, other_row):
+        cdef Rows view, other_view
+        cdef bint answer
+        self.unpack(row, 1, &view)
+        other.unpack(other_row, 1, &other_view)
+        with nogil:
+            answer = self.is_forced(Row(&view, 0), label, other, Row(&other_view, 0))
+        return answer
+
+    cdef int unpack(self, source, Py_ssize_t n_rows, Rows* rows) except -1:
+        cdef Py_ssize_t i
+        unpack_rows(source, rows)
+        if rows.n_rows != n_rows or rows.n_features != self.n_features:
+            raise ValueError("a kernel was given rows of the wrong size")
+        memset(self.x, 0, self.n_features * sizeof(double))
+        for i in range(n_rows):
+            if not isfinite(row_dot(rows, i, self.x)):
+                raise ValueError("a kernel was given a row that cannot be scored")
+        return 0
+
+    # Storage.
+
+    cdef int share(self) except -1:
+        # Gives up the right to write to its arrays.
+        if self.capacity:
+            self.walls = show(self.room, self.cone.n_walls, self.cone.n)
+            self.room.n_used, self.capacity = self.cone.n_walls, 0
+        return 0
+
+    cdef int own(self, Py_ssize_t width) except -1:
+        # Takes room for another wall, and a factor of its own, each widened to this many columns.
+        cdef Py_ssize_t j, m = self.cone.n_walls, n = self.cone.n
+        self.share()
+        room = take_room(self.walls, m, width, 2 * m + 64 if width == n else m + 1)
+        factor = new_aligned(width * width).reshape(width, width)
+        cdef double* entries = numbers(factor)
+        if width > n:
+            memset(entries, 0, width * width * sizeof(double))
+            entries[width * width - 1] = 1.0
         for j in range(n):
-            largest = max(largest, fabs(row[j]))
-        if largest > 0:
-            for j in range(n):
-                row[j] /= largest
-            length = sqrt(dot_in_cache(row, row, n)) * <double>labels[i]
-            for j in range(n):
-                row[j] /= length
-            row, n_kept = row + n, n_kept + 1
-    return result if n_kept == given.n_rows else result[:n_kept]
+            memcpy(entries + j * width, self.cone.factor + j * n, n * sizeof(double))
+        self.room, self.capacity, self.factor = room, room.capacity, factor
+        self.cone.walls, self.cone.factor, self.cone.n = numbers(room.space), entries, width
+        return 0
 
+    cdef int widen(self, double length) except -1:
+        # Adds x, of this length, to the basis.
+        cdef Py_ssize_t j, n = self.cone.n
+        room = take_room(self.basis, n, self.size, min(2 * n + 1, self.size))
+        for j in range(self.size):
+            numbers(room.space)[n * self.size + j] = self.x[j] * (1.0 / length)
+        basis, room.n_used = show(room, n + 1, self.size), n + 1
+        self.own(n + 1)
+        self.basis, self.span, self.coordinates[n] = basis, numbers(room.space), length
+        return 0
 
-def warm_start(constraints, weights, factor, Py_ssize_t n_factored):
-    cdef Cone cone = unpack_cone(constraints)
-    cdef Py_ssize_t i, j, n = cone.n_features
-    cdef const double* w = <const double*>readable(weights, cnp.NPY_FLOAT64, n)
-    cdef double* triangle = <double*>writable(factor, cnp.NPY_FLOAT64, n * n)
-    cdef cnp.ndarray result = new_vector(cone.n_rows, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray scratch = new_vector(2 * n, cnp.NPY_FLOAT64)
-    cdef double* slacks = numbers(result)
-    cdef double* row = numbers(scratch)
-    cdef double value, squared, root
-    with nogil:
-        for i in range(cone.n_rows):
-            value = score(&cone, i, w)
-            if i < n_factored:
-                slacks[i] = max(fabs(value), LEAST_SLACK)
-                continue
-            check_signals(&cone.work, 2 * n * n)
-            memcpy(row, cone.rows + i * n, n * sizeof(double))
-            solve_transposed(triangle, row, n)
-            squared = dot_in_cache(row, row, n)
-            root = (fabs(value) + sqrt(value * value + 4 * squared)) / 2
-            slacks[i] = max(root if value >= 0 else squared / root, LEAST_SLACK)
-            for j in range(n):
-                row[j] = cone.rows[i * n + j] * (1.0 / slacks[i])
-            absorb(triangle, row, 1, n, row + n)
-    return result
-
-
-def factorize(constraints, slacks, factor):
-    cdef Cone cone = unpack_cone(constraints)
-    cdef Py_ssize_t i, j, length, start = 0, n = cone.n_features
-    cdef const double* s = <const double*>readable(slacks, cnp.NPY_FLOAT64, cone.n_rows)
-    cdef double* triangle = <double*>writable(factor, cnp.NPY_FLOAT64, n * n)
-    cdef cnp.ndarray scratch = new_vector((BLOCK_ROWS + 1) * n, cnp.NPY_FLOAT64)
-    cdef double* block = numbers(scratch)
-    cdef double scale
-    with nogil:
-        memset(triangle, 0, n * n * sizeof(double))
-        for j in range(n):
-            triangle[j * n + j] = 1.0
-        while start < cone.n_rows:
-            length = min(<Py_ssize_t>BLOCK_ROWS, cone.n_rows - start)
-            check_signals(&cone.work, length * n * n)
-            for i in range(length):
-                scale = 1.0 / s[start + i]
-                for j in range(n):
-                    block[i * n + j] = cone.rows[(start + i) * n + j] * scale
-            absorb(triangle, block, length, n, block + BLOCK_ROWS * n)
-            start += length
-
-
-cdef int sweep(
-    Cone* cone, const double* inverses, const double* x, double shift, double* ratios, double* out
-) except -1 nogil:
-    # ratios = B x + shift, and out = x + B^T ratios. A few rows at a time, so each is fetched once.
-    cdef double shares[8]
-    cdef Py_ssize_t i, length, start = 0, n = cone.n_features
-    check_signals(&cone.work, 2 * (cone.n_rows + n) * n)
-    memcpy(out, x, n * sizeof(double))
-    while start < cone.n_rows:
-        length = min(8, cone.n_rows - start)
-        for i in range(length):
-            ratios[start + i] = score(cone, start + i, x) * inverses[start + i] + shift
-            shares[i] = ratios[start + i] * inverses[start + i]
-        add_rows(out, shares, cone.rows + start * n, length, n, n)
-        start += length
-    return 0
-
-
-cdef int find_step(
-    Cone* cone, const double* inverses, const double* weights, const double* factor,
-    double* step, double* growth, double* scratch,
-) except -1 nogil:
-    # Conjugate gradients. Says whether they converged. Scratch has n_rows + 4 n_features numbers.
-    cdef Py_ssize_t j, iteration, m = cone.n_rows, n = cone.n_features
-    cdef double* gradient = scratch
-    cdef double* whitened = scratch + n
-    cdef double* direction = scratch + 2 * n
-    cdef double* product = scratch + 3 * n
-    cdef double* ratios = scratch + 4 * n
-    cdef double size, share, last_size = INFINITY, tolerance = 0
-    memset(step, 0, n * sizeof(double))
-    memset(direction, 0, n * sizeof(double))
-    sweep(cone, inverses, weights, -2.0, growth, gradient)
-    for j in range(m):
-        growth[j] += 1.0
-    for iteration in range(MAX_ITERATIONS + 1):
-        memcpy(whitened, gradient, n * sizeof(double))
-        solve_transposed(factor, whitened, n)
-        size = dot_in_cache(whitened, whitened, n)
-        if iteration == 0:
-            tolerance = min(max(0.01 * size, 1e-4), 0.05)
-        if size <= tolerance or iteration == MAX_ITERATIONS:
-            break
-        solve(factor, whitened, n)
-        for j in range(n):
-            direction[j] = size / last_size * direction[j] - whitened[j]
-        sweep(cone, inverses, direction, 0.0, ratios, product)
-        share = size / (dot_in_cache(direction, direction, n) + dot_in_cache(ratios, ratios, m))
-        add_multiple(step, share, direction, n)
-        add_multiple(growth, share, ratios, m)
-        add_multiple(gradient, share, product, n)
-        last_size = size
-    return size <= tolerance
-
-
-def newton_step(constraints, slacks, weights, factor):
-    cdef Cone cone = unpack_cone(constraints)
-    cdef Py_ssize_t i, m = cone.n_rows, n = cone.n_features
-    cdef double* s = <double*>writable(slacks, cnp.NPY_FLOAT64, m)
-    cdef double* w = <double*>writable(weights, cnp.NPY_FLOAT64, n)
-    cdef const double* triangle = <const double*>readable(factor, cnp.NPY_FLOAT64, n * n)
-    cdef cnp.ndarray scratch = new_vector(3 * m + 5 * n, cnp.NPY_FLOAT64)
-    cdef double* inverses = numbers(scratch)
-    cdef double* growth = inverses + m
-    cdef double* step = growth + m
-    cdef double length, decrement, shrinkage = 0.9, least = INFINITY
-    with nogil:
-        for i in range(m):
-            inverses[i] = 1.0 / s[i]
-        if not find_step(&cone, inverses, w, triangle, step, growth, step + n):
+    cdef double* aligned_scratch(self) except NULL nogil:
+        if self.n_scratch < count_scratch(&self.cone):
+            free(self.scratch)
+            self.n_scratch = count_scratch(&self.cone) * 5 // 4
+            self.scratch = malloc(self.n_scratch * sizeof(double) + 63)
+        if self.scratch == NULL:
+            self.n_scratch = 0
             with gil:
-                return None
-        for i in range(m):
-            if -growth[i] > shrinkage:
-                shrinkage = -growth[i]
-        length = 0.9 / shrinkage
-        decrement = dot_in_cache(step, step, n) + dot_in_cache(growth, growth, m)
-        add_multiple(w, length, step, n)
-        for i in range(m):
-            s[i] *= 1.0 + length * growth[i]
-            if s[i] < least:
-                least = s[i]
-    return decrement, least
+                raise MemoryError()
+        return <double*>((<size_t>self.scratch + 63) & ~<size_t>63)
 
+    # Rows and walls.
 
-cdef struct Fit:
-    # Least squares on the chosen constraints, which are `columns @ basis`.
-    Py_ssize_t n_features
-    Py_ssize_t n_chosen
-    double* basis           # orthonormal rows
-    double* columns         # row i has i + 1 entries, and room for n_features
-    double* goal            # the goal's coordinates in the basis
-    double* residual        # and the rest of it
-    double* shares          # the coefficients, all positive
-    double* trial
+    cdef bint mistakes(self, Row row, int label) noexcept nogil:
+        cdef double score = row_dot(row.rows, row.index, self.weights)
+        score += self.weights[self.n_features]
+        return not (isfinite(score) and (score > 0) == (label > 0))
 
+    cdef bint as_wall(self, Row row, int label) noexcept nogil:
+        # Leaves it in x, and says whether the row has a direction.
+        cdef double* x = self.x
+        cdef double scale, largest = 0.0
+        cdef Py_ssize_t j
+        load_row(row, x)
+        if self.origin:
+            for j in range(self.n_features):
+                x[j] = x[j] / 2 - self.origin[j] / 2
+            x[self.n_features] = 0.5
+        for j in range(self.size):
+            largest = max(largest, fabs(x[j]))
+        if not largest > 0:
+            return False
+        for j in range(self.size):
+            x[j] /= largest
+        scale = label / sqrt(dot_in_cache(x, x, self.size))
+        for j in range(self.size):
+            x[j] *= scale
+        return True
 
-cdef bint choose(Fit* fit) noexcept nogil:
-    # Takes in the constraint that waits in the next row of the basis, if it can help.
-    cdef Py_ssize_t i, _round, k = fit.n_chosen, n = fit.n_features
-    cdef double* vector = fit.basis + k * n
-    cdef double* column = fit.columns + k * n
-    cdef double squared = dot_in_cache(vector, vector, n)
-    memset(column, 0, k * sizeof(double))
-    for _round in range(2):
-        for i in range(k):
-            fit.trial[i] = -dot_in_cache(fit.basis + i * n, vector, n)
-            column[i] -= fit.trial[i]
-        add_rows(vector, fit.trial, fit.basis, k, n, n)
-        column[k] = sqrt(dot_in_cache(vector, vector, n))
-        if column[k] * column[k] > 0.01 * squared:
-            break
-    if not column[k] * column[k] > 1e-26 * squared:
-        return False
-    for i in range(n):
-        vector[i] *= 1.0 / column[k]
-    fit.goal[k], fit.shares[k] = dot_in_cache(vector, fit.residual, n), 0.0
-    add_multiple(fit.residual, -fit.goal[k], vector, n)
-    fit.n_chosen += 1
-    return fit.goal[k] > 0
+    cdef double project(self) noexcept nogil:
+        # Splits x into its coordinates and the rest, which stays in x. Returns the rest's length.
+        cdef Py_ssize_t i, _pass, n = self.cone.n
+        cdef double* parts = self.point
+        memset(self.coordinates, 0, n * sizeof(double))
+        for _pass in range(2):
+            dot_rows(self.span, n, self.size, self.x, self.size, parts)
+            for i in range(n):
+                self.coordinates[i] += parts[i]
+                parts[i] = -parts[i]
+            add_rows(self.x, parts, self.span, n, self.size, self.size)
+        return sqrt(dot_in_cache(self.x, self.x, self.size))
 
-
-cdef inline void rotate(double* x, double* y, double cosine, double sine) noexcept nogil:
-    x[0], y[0] = cosine * x[0] + sine * y[0], cosine * y[0] - sine * x[0]
-
-
-cdef void drop(Fit* fit, Py_ssize_t place) noexcept nogil:
-    cdef Py_ssize_t i, j, n = fit.n_features, k = fit.n_chosen - 1
-    cdef double cosine, sine, length
-    memmove(fit.shares + place, fit.shares + place + 1, (k - place) * sizeof(double))
-    for i in range(place, k):
-        memcpy(fit.columns + i * n, fit.columns + (i + 1) * n, (i + 2) * sizeof(double))
-    for i in range(place, k):
-        cosine, sine = fit.columns[i * n + i], fit.columns[i * n + i + 1]
-        length = sqrt(cosine * cosine + sine * sine)
-        cosine, sine = cosine / length, sine / length
-        for j in range(i, k):
-            rotate(fit.columns + j * n + i, fit.columns + j * n + i + 1, cosine, sine)
-        for j in range(n):
-            rotate(fit.basis + i * n + j, fit.basis + (i + 1) * n + j, cosine, sine)
-        rotate(fit.goal + i, fit.goal + i + 1, cosine, sine)
-    add_multiple(fit.residual, fit.goal[k], fit.basis + k * n, n)
-    fit.n_chosen = k
-
-
-cdef int refit(Fit* fit, Py_ssize_t* work) except -1 nogil:
-    cdef Py_ssize_t i, blocker, n = fit.n_features
-    cdef double length, reach
-    while True:
-        check_signals(work, 4 * fit.n_chosen * n)
-        memcpy(fit.trial, fit.goal, fit.n_chosen * sizeof(double))
-        for i in range(fit.n_chosen - 1, -1, -1):
-            fit.trial[i] *= 1.0 / fit.columns[i * n + i]
-            add_multiple(fit.trial, -fit.trial[i], fit.columns + i * n, i)
-        blocker, length = -1, 1.0
-        for i in range(fit.n_chosen):
-            if fit.trial[i] < 0:
-                reach = fit.shares[i] / (fit.shares[i] - fit.trial[i])
-                if reach <= length:
-                    blocker, length = i, reach
-        for i in range(fit.n_chosen):
-            fit.shares[i] = max(fit.shares[i] + length * (fit.trial[i] - fit.shares[i]), 0.0)
-        if blocker < 0:
+    cdef int add_wall(self, Row row, int label) except -1 nogil:
+        cdef double length
+        if self.origin and not self.cone.n_walls:
+            load_row(row, self.origin)
+        if not self.as_wall(row, label):
             return 0
-        drop(fit, blocker)
+        if self.span:
+            check_signals(&self.cone.work, 8 * self.cone.n * self.size)
+            length = self.project()
+            if length > LEAST_LENGTH and self.cone.n < self.size:
+                with gil:
+                    self.widen(length)
+        if self.cone.n_walls >= self.capacity:
+            with gil:
+                self.own(self.cone.n)
+        memcpy(
+            self.cone.walls + self.cone.n_walls * self.cone.n,
+            self.coordinates if self.span else self.x, self.cone.n * sizeof(double),
+        )
+        self.cone.n_walls += 1
+        return 0
+
+    # Weights and points of the cone.
+
+    cdef void find_point(self) noexcept nogil:
+        # It overwrites x if there is a basis.
+        cdef double* whole = self.x if self.span else self.point
+        memcpy(whole, self.weights, self.size * sizeof(double))
+        if self.origin:
+            whole[self.n_features] += dot_in_cache(whole, self.origin, self.n_features)
+        if self.span:
+            dot_rows(self.span, self.cone.n, self.size, whole, self.size, self.point)
+
+    cdef int recenter(self) except -1 nogil:
+        if not self.capacity:
+            with gil:
+                self.own(self.cone.n)
+        self.find_point()
+        cdef int outcome = find_center(&self.cone, self.point, self.aligned_scratch())
+        if outcome != FOUND:
+            return outcome
+        if self.span:
+            memset(self.weights, 0, self.size * sizeof(double))
+            add_rows(self.weights, self.point, self.span, self.cone.n, self.size, self.size)
+        else:
+            memcpy(self.weights, self.point, self.size * sizeof(double))
+        if self.origin:
+            self.weights[self.n_features] -= dot_in_cache(
+                self.weights, self.origin, self.n_features
+            )
+        return FOUND
+
+    cdef int is_forced(self, Row row, int label, Center other, Row other_row) except -1 nogil:
+        if not (self.cone.n_walls and other.as_wall(other_row, 1) and self.as_wall(row, label)):
+            return False
+        if self.span and self.project() > LEAST_LENGTH:
+            return False
+        self.find_point()
+        return is_implied(
+            &self.cone, self.point, self.coordinates if self.span else self.x,
+            self.aligned_scratch(),
+        )
 
 
-def implies(constraints, weights, factor, constraint):
-    cdef Cone cone = unpack_cone(constraints)
-    cdef Py_ssize_t i, best, _turn, m = cone.n_rows, n = cone.n_features
-    cdef const double* w = <const double*>readable(weights, cnp.NPY_FLOAT64, n)
-    cdef const double* triangle = <const double*>readable(factor, cnp.NPY_FLOAT64, n * n)
-    cdef const double* row = <const double*>readable(constraint, cnp.NPY_FLOAT64, n)
-    cdef cnp.ndarray scratch = new_vector(m + 5 * n + 2 * n * n, cnp.NPY_FLOAT64)
-    cdef double* inverses = numbers(scratch)
-    cdef double* ray = inverses + m
-    cdef Fit fit = Fit(n, 0, ray + 5 * n, ray + (5 + n) * n, ray + n, ray + 2 * n, ray + 3 * n,
-                       ray + 4 * n)
-    cdef double value, size, steepest, tolerance, height = dot_in_cache(row, w, n)
-    cdef bint implied = False
-    with nogil:
-        for i in range(m):
-            value = score(&cone, i, w)
-            inverses[i] = 1.0 / max(value, LEAST_SLACK)
-            if not value >= LEAST_SLACK:
-                height = INFINITY
-        memcpy(fit.residual, row, n * sizeof(double))
-        solve_transposed(triangle, fit.residual, n)
-        tolerance = 1e-20 * dot_in_cache(fit.residual, fit.residual, n) + 1e-31
-        for _turn in range(10 * n + 10):
-            size = dot_in_cache(fit.residual, fit.residual, n)
-            implied = size <= tolerance
-            if implied or fit.n_chosen == n:
-                break
-            check_signals(&cone.work, (m + n) * n)
-            memcpy(ray, fit.residual, n * sizeof(double))
-            solve(triangle, ray, n)
-            best, steepest = -1, 0.0
-            for i in range(m):
-                value = score(&cone, i, ray) * inverses[i]
-                if value > steepest:
-                    best, steepest = i, value
-            if best < 0 or steepest * height < 0.95 * size:
-                break
-            memcpy(fit.basis + fit.n_chosen * n, cone.rows + best * n, n * sizeof(double))
-            solve_transposed(triangle, fit.basis + fit.n_chosen * n, n)
-            if not choose(&fit):
-                break
-            refit(&fit, &cone.work)
-    return implied
+# What the loop of rounds calls.
+
+cdef int learn_one(Learner* learner, Row row, int label) except -1 nogil:
+    cdef PyObject* owner = (<Handle*>learner).owner
+    cdef Py_ssize_t n_walls = (<Center>owner).cone.n_walls
+    (<Center>owner).add_wall(row, label)
+    if (<Center>owner).cone.n_walls > n_walls and (<Center>owner).mistakes(row, label):
+        return (<Center>owner).recenter() == FOUND
+    return True
+
+
+cdef int implies_one(
+    Learner* learner, Row row, int label, Learner* other, Row other_row
+) except -1 nogil:
+    cdef PyObject* owner = (<Handle*>learner).owner
+    return (<Center>owner).is_forced(row, label, <Center>(<Handle*>other).owner, other_row)

@@ -5,19 +5,9 @@
 #ifndef COTRAIN_TILE_H
 #define COTRAIN_TILE_H
 
-#include <stddef.h>
+#include "vectors.h"
 
 #define TILE 32
-
-#if !defined(__GNUC__)
-typedef double Vector;
-#elif defined(__AVX512F__)
-typedef double Vector __attribute__((vector_size(64), aligned(8), may_alias));
-#elif defined(__AVX2__)
-typedef double Vector __attribute__((vector_size(32), aligned(8), may_alias));
-#else
-typedef double Vector __attribute__((vector_size(16), aligned(8), may_alias));
-#endif
 
 static inline void multiply(const double *weights, const double *tile, ptrdiff_t n, double *out) {
     enum { N_SUMS = TILE * sizeof(double) / sizeof(Vector) };

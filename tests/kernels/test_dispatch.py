@@ -62,11 +62,17 @@ for name in reversed(available()):
 @pytest.mark.parametrize("source", [s for s in SOURCES if s.stem != "cpu"], ids=lambda s: s.stem)
 def test_a_kernel_takes_the_parameters_of_the_reference_that_gives_it_its_types(source):
     reference = import_module(f"cotrain.kernels._python.{source.stem}")
-    functions = re.findall(r"^def (\w+)\((.*?)\):$", source.read_text(), re.MULTILINE | re.DOTALL)
-    assert functions
-    for name, parameters in functions:
-        compiled = re.findall(r"(\w+)(?: not None)?(=[^,]+)?\s*(?:,|$)", parameters.strip())
-        assert [(parameter, bool(default)) for parameter, default in compiled] == [
-            (parameter.name, parameter.default is not parameter.empty)
-            for parameter in inspect.signature(getattr(reference, name)).parameters.values()
-        ], name
+    definitions = re.findall(
+        r"^cdef class (\w+)|^( *)def (\w+)\((.*?)\):$", source.read_text(), re.MULTILINE | re.DOTALL
+    )
+    assert definitions
+    for new_class, indent, name, parameters in definitions:
+        if new_class:
+            owner = getattr(reference, new_class, None)
+        elif name != "__dealloc__":
+            function = getattr(owner if indent else reference, name.replace("cinit", "init"))
+            compiled = re.findall(r"(\w+)(?: not None)?(=[^,]+)?\s*(?:,|$)", parameters.strip())
+            assert [(parameter, bool(default)) for parameter, default in compiled] == [
+                (parameter.name, parameter.default is not parameter.empty)
+                for parameter in inspect.signature(function).parameters.values()
+            ], name

@@ -8,8 +8,7 @@ from scipy import optimize, sparse
 
 import cotrain
 from cotrain import Reduction, covers, kernels, learners, problems, simulate
-from cotrain.kernels import _dispatch
-from cotrain.learners._cone import analytic_center
+from cotrain.learners._cone import Cone, analytic_center
 from tests.kernels.strategies import generators
 
 ALL = [learners.Perceptron, learners.MarginPerceptron, learners.AnalyticCenter]
@@ -166,15 +165,17 @@ def test_two_copies_of_a_centre_keep_their_own_labels():
 
 
 def test_ctrl_c_is_heard_inside_a_long_kernel_of_the_centre():
-    rows, factor = np.random.default_rng(0).normal(size=(4000, 1500)), np.empty((1500, 1500))
+    rows = np.abs(np.random.default_rng(0).normal(size=(1500, 1000)))
+    with kernels.use("base"):
+        center = Cone(rows / 32, None, np.eye(1000), 0).around(np.zeros(1001))
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.03)
     try:
-        with pytest.raises(KeyboardInterrupt), kernels.use("base"):
-            _dispatch.build.center.factorize(rows, np.ones(4000), factor)
+        with pytest.raises(KeyboardInterrupt):
+            center.move()
     finally:
         signal.signal(signal.SIGVTALRM, previous)
-    assert factor[0, 0] ** 2 < 0.9 * (rows[:, 0] ** 2).sum(), "it took in all the rows first"
+    assert not center.state()[0].any(), "it found the centre first"
 
 
 def test_the_centre_copes_with_badly_scaled_columns():

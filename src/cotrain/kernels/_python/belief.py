@@ -12,177 +12,224 @@ A row's *chance*, p, is that of +1 from its label alone: 1/2 if it has none. A v
 a = p and b = 1 - p. Together, the views also observe that they share the label, so each takes
 a = p Phi(z') and b = (1 - p) Phi(-z'), where z' is the other's z.
 
+The change to S is left *pending*, and is made while the next step finds its Sx. So a step passes
+over the matrix once.
+
 Rows are dense. Where a belief is one larger than they are wide, they gain a feature that is 1.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from cotrain.kernels._python.dot import dot
+from cotrain.kernels._python.learner import Learner, Row
+from cotrain.kernels._python.symmetric import multiply, pack, padded, plus_square, unpack
 from cotrain.kernels._types import Array, Floats
 
-#: The mean (a weight per feature, then the intercept) and the covariance, which steps change in
-#: place; then the prior's covariance, and each feature's mean square.
-Belief: TypeAlias = tuple[Floats, Floats, Floats, Floats]
-_Matrix: TypeAlias = list[list[float]]
 
-
-def add_moments(rows: Array, moments: Floats) -> None:
-    """Add each row's outer product with itself, in order."""
-    sums = moments.tolist()
+def add_moments(rows: Array, moments: Floats, has_intercept: bool) -> Floats:
+    """Return the tiles ``moments`` plus each row's outer product with itself, added in order."""
+    sums = unpack(moments).tolist()
     for row in rows:
-        sums = _plus_outer(sums, [*row.tolist(), 1.0][: len(sums)], 1.0)
-    moments[:] = sums
+        sums = plus_square(sums, _pad(row.tolist() + [1.0] * has_intercept), 1.0)
+    return pack(sums)
 
 
-def invert(matrix: Floats) -> None:
-    """Invert a positive definite matrix in place, by the sweep operator, which keeps symmetry."""
-    entries = matrix.tolist()
-    for k in range(len(entries)):
+def invert(matrix: Floats, size: int) -> Floats:
+    """Invert a positive definite matrix in tiles, by the sweep operator, which keeps symmetry."""
+    entries = unpack(matrix)[:size, :size].tolist()
+    for k in range(size):
         column = entries[k]
         pivot = column[k]
-        entries = _plus_outer(entries, column, -1 / pivot)
+        scale = 1 / math.sqrt(pivot)
+        entries = plus_square(entries, [scale * value for value in column], -1.0)
+        column[k] = -1.0
         for i, value in enumerate(column):
             entries[i][k] = entries[k][i] = value / pivot
-        entries[k][k] = -1 / pivot
-    matrix[:] = [[-value for value in line] for line in entries]
-
-
-def learn(rows: Array, belief: Belief, chances: Floats) -> None:
-    """Step one view on each row."""
-    with _opened(belief) as view:
-        for row, chance in zip(rows, chances.tolist(), strict=True):
-            view.move(view.read(row.tolist()), chance, 1 - chance)
-
-
-def learn_together(
-    rows1: Array, belief1: Belief, rows2: Array, belief2: Belief, chances: Floats
-) -> None:
-    """Step both views together on each row."""
-    with _opened(belief1) as first, _opened(belief2) as second:
-        for row1, row2, chance in zip(rows1, rows2, chances.tolist(), strict=True):
-            _step_together(first, row1.tolist(), second, row2.tolist(), chance)
-
-
-def self_teach(
-    rows1: Array, belief1: Belief, rows2: Array, belief2: Belief, max_steps: int, max_streak: int
-) -> tuple[int, int, int, int]:
-    """Scan, and at each disagreement step both views together with no label.
-
-    Stop before a score that is not finite, after ``max_steps`` steps, or after ``max_streak``
-    agreements in a row. Count the rows, the steps, the agreements since the last step, and the
-    positive ones among those.
-    """
-    n_rows = n_steps = n_agreed = n_positive = 0
-    with _opened(belief1) as first, _opened(belief2) as second:
-        while n_rows < len(rows1) and n_steps < max_steps and n_agreed < max_streak:
-            row1, row2 = rows1[n_rows].tolist(), rows2[n_rows].tolist()
-            score1, score2 = first.score(row1), second.score(row2)
-            if not (math.isfinite(score1) and math.isfinite(score2)):
-                break
-            if (score1 > 0) == (score2 > 0):
-                n_agreed += 1
-                n_positive += score1 > 0
-            else:
-                _step_together(first, row1, second, row2, 0.5)
-                n_steps += 1
-                n_agreed = n_positive = 0
-            n_rows += 1
-    return n_rows, n_steps, n_agreed, n_positive
-
-
-def normal(z: float) -> tuple[float, float, float]:
-    """Return phi(z), Phi(z) and Phi(-z), to a relative error of 3e-9 for z in [-8, 8].
-
-    Libraries differ in the last bit of these, so they are made from the four operations.
-    """
-    t, e = abs(z), 1.0
-    for k in range(12, 0, -1):
-        e = 1 - e * (t * t / 128 / k)
-    for _ in range(6):
-        e *= e
-    density = 0.3989422804014327 * e
-    # The smaller side is found directly: as 1 minus the larger it would be lost to rounding.
-    if t < 3:
-        r = 1.0
-        for k in range(24, 0, -1):
-            r = 1 + r * (t * t / (2 * k + 1))
-        tail = 0.5 - density * t * r
-    else:
-        r = t
-        for k in range(24, 0, -1):
-            r = t + k / r
-        tail = density / r
-    return (density, 1 - tail, tail) if z > 0 else (density, tail, 1 - tail)
+    return -pack(entries)
 
 
 class _Reading(NamedTuple):
     """What one view makes of one row x, before the step."""
 
     shift: list[float]  # S x
-    variance: float  # x S x, or 0 if the view is not to move
+    spread: float  # sqrt(x S x), or 0 if the view is not to move
     z: float
     density: float
     positive: float
     negative: float
 
 
-class _View:
-    """A belief as lists."""
+class Belief(Learner):
+    """One view's belief. It never writes to an array that it was given or has returned.
 
-    def __init__(self, belief: Belief) -> None:
-        weights, covariance, self.prior, scales = belief
-        self.weights: list[float] = weights.tolist()
-        self.covariance: _Matrix = covariance.tolist()
-        self.scales: list[float] = scales.tolist()
+    Parameters
+    ----------
+    weights : ndarray
+        The mean: a weight for each feature, then the intercept.
+    covariance : ndarray
+        In tiles.
+    pending : ndarray
+        The change ``sign * outer(v, v)`` that the covariance lacks: v, padded, and then the sign.
+    prior : ndarray
+        The covariance before the first step, to which it returns if rounding ruins it.
+    scales : ndarray
+        Each feature's mean square.
+    noise : float
+        The chance that a label is flipped.
+    """
 
-    def score(self, row: list[float]) -> float:
-        return dot(row, self.weights) + self.weights[-1]
+    shape = "halfspace"
 
-    def read(self, row: list[float]) -> _Reading:
-        x = [*row, 1.0][: len(self.scales)]
-        length = dot(x, [value / scale for value, scale in zip(x, self.scales, strict=True)])
+    def __init__(
+        self,
+        weights: Floats,
+        covariance: Floats,
+        pending: Floats,
+        prior: Floats,
+        scales: Floats,
+        noise: float,
+    ) -> None:
+        self.values = weights.copy()
+        self._weights: list[float] = weights.tolist()
+        self._covariance = unpack(covariance).tolist()
+        *self._pending, self._sign = pending.tolist()
+        self._prior, self._scales, self._noise = prior, scales, noise
+
+    def state(self) -> tuple[Floats, Floats, Floats]:
+        """Return the weights, the covariance and its pending change."""
+        return self.values.copy(), pack(self._covariance), np.array([*self._pending, self._sign])
+
+    def step_on(self, rows: Array, labels: Sequence[int]) -> None:
+        """Step on each row."""
+        for row, label in zip(rows, labels, strict=True):
+            chance = self._chance(label)
+            self._move(self._read(row.tolist()), chance, 1 - chance)
+
+    def step_with(
+        self, rows: Array, other: "Belief", other_rows: Array, labels: Sequence[int]
+    ) -> None:
+        """Step both views together on each row."""
+        for row, other_row, label in zip(rows, other_rows, labels, strict=True):
+            self._step_both(row.tolist(), other, other_row.tolist(), self._chance(label))
+
+    def self_teach(
+        self, rows: Array, other: "Belief", other_rows: Array, max_steps: int, max_streak: int
+    ) -> tuple[int, int, int, int]:
+        """Scan, and at each disagreement step both views together with no label.
+
+        Stop before a score that is not finite, after ``max_steps`` steps, or after ``max_streak``
+        agreements in a row. Count the rows, the steps, the agreements since the last step, and the
+        positive ones among those.
+        """
+        n_rows = n_steps = n_agreed = n_positive = 0
+        while n_rows < len(rows) and n_steps < max_steps and n_agreed < max_streak:
+            row1, row2 = rows[n_rows].tolist(), other_rows[n_rows].tolist()
+            score1, score2 = self._score(row1), other._score(row2)
+            if not (math.isfinite(score1) and math.isfinite(score2)):
+                break
+            if (score1 > 0) == (score2 > 0):
+                n_agreed += 1
+                n_positive += score1 > 0
+            else:
+                self._step_both(row1, other, row2, 0.5)
+                n_steps += 1
+                n_agreed = n_positive = 0
+            n_rows += 1
+        return n_rows, n_steps, n_agreed, n_positive
+
+    def learn(self, row: Row, label: int) -> bool:
+        if not isinstance(row, np.ndarray):
+            return False
+        self.step_on(row, [label])
+        return True
+
+    def step_together(self, row: Row, other: Any, other_row: Row) -> bool:
+        if not (isinstance(row, np.ndarray) and isinstance(other_row, np.ndarray)):
+            return False
+        self._step_both(row[0].tolist(), other, other_row[0].tolist(), 0.5)
+        return True
+
+    # One step: the reference of ``cext/beliefs.pxd``.
+
+    def _chance(self, label: int) -> float:
+        return 1 - self._noise if label > 0 else self._noise
+
+    def _step_both(
+        self, row: list[float], other: "Belief", other_row: list[float], chance: float
+    ) -> None:
+        one, two = self._read(row), other._read(other_row)
+        self._move(one, chance * two.positive, (1 - chance) * two.negative)
+        other._move(two, chance * one.positive, (1 - chance) * one.negative)
+
+    def _score(self, row: list[float]) -> float:
+        """Return the row's score under the mean."""
+        return dot(row, self._weights) + self._weights[-1]
+
+    def _read(self, row: list[float]) -> _Reading:
+        """Say how sure it is of a row's label."""
+        x = [*row, 1.0][: len(self._scales)]
+        length = dot(x, [a / b for a, b in zip(x, self._scales.tolist(), strict=True)])
         if not 1e-200 < length < 1e200:  # an empty row, or one whose square is out of range
             return _Reading([], 0.0, 0.0, *normal(0.0))
-        shift = [dot(line, x) for line in self.covariance]
-        if not 1e-15 * length < dot(x, shift) < 1e100 * length:  # rounding has ruined S
-            self.weights, self.covariance = [0.0] * len(self.weights), self.prior.tolist()
-            shift = [dot(line, x) for line in self.covariance]
-        variance = dot(x, shift)
-        z = self.score(row) / math.sqrt(variance) if variance > 0 else 0.0
+        shift, variance = self._project(_pad(x))
+        if not 1e-15 * length < variance < 1e100 * length:  # rounding has ruined S
+            self._weights, self._pending = [0.0] * len(self._weights), [0.0] * len(self._pending)
+            self._covariance = unpack(self._prior).tolist()
+            shift, variance = self._project(_pad(x))
+        if not variance > 0:
+            return _Reading([], 0.0, 0.0, *normal(0.0))
+        spread = math.sqrt(variance)
+        z = self._score(row) / spread
         z = 8.0 if z > 8 else z if z > -8 else -8.0
-        return _Reading(shift, variance, z, *normal(z))
+        return _Reading(shift[: len(x)], spread, z, *normal(z))
 
-    def move(self, reading: _Reading, a: float, b: float) -> None:
-        shift, variance, z, density, positive, negative = reading
-        if variance > 0:
+    def _move(self, reading: _Reading, a: float, b: float) -> None:
+        """Observe the row just read, with these weights for the labels +1 and -1."""
+        shift, spread, z, density, positive, negative = reading
+        if spread > 0:
             gain = (a - b) * density / (a * positive + b * negative)
-            stride = gain / math.sqrt(variance)
+            growth = -gain * (gain + z)
+            stride, scale = gain / spread, math.sqrt(abs(growth)) / spread
             for k, value in enumerate(shift):
-                self.weights[k] += stride * value
-            self.covariance = _plus_outer(self.covariance, shift, -gain * (gain + z) / variance)
+                self._weights[k] += stride * value
+                self._pending[k] = scale * value
+            self._sign = math.copysign(1.0, growth)
+        self.values[:] = self._weights
+
+    def _project(self, x: list[float]) -> tuple[list[float], float]:
+        """Bring the covariance up to date, and return S x and x S x."""
+        self._covariance, self._sign = plus_square(self._covariance, self._pending, self._sign), 0.0
+        shift = multiply(self._covariance, x)
+        return shift, dot(x, shift)
 
 
-@contextmanager
-def _opened(belief: Belief) -> Iterator[_View]:
-    view = _View(belief)
-    yield view
-    belief[0][:], belief[1][:] = view.weights, view.covariance
+def normal(z: float) -> tuple[float, float, float]:
+    """Return phi(z), Phi(z) and Phi(-z), to a relative error of 1e-10 for z in [-8, 8].
+
+    Libraries differ in the last bit of these, so they are made from the four operations.
+    """
+    t = abs(z)
+    # exp(-t^2 / 2) is the 64th power of a Taylor series, whose last term stands for all the rest.
+    u = t * t / 128
+    e = 1 / 40320 - u * (1 / 362880 - u * (1 / 3628800 - u * (1 / 41580000)))
+    e = 1 / 24 - u * (1 / 120 - u * (1 / 720 - u * (1 / 5040 - u * e)))
+    e = 1.0 - u * (1.0 - u * (0.5 - u * (1 / 6 - u * e)))
+    for _ in range(6):
+        e *= e
+    # The smaller side is found directly, since as 1 minus the larger it would be lost to rounding.
+    # Its ratio to the density is a rational function, fitted for the least relative error.
+    above = 0.15755764794712748 + t * (0.024510346540940267 + t * 0.0017571297187642721)
+    above = 1.2533141373155001 + t * (1.2135846359940983 + t * (0.5771568372794948 + t * above))
+    below = 0.15932944002278043 + t * (0.024509713532921192 + t * 0.001757142383311477)
+    below = 1.766185004228629 + t * (1.3697162943543835 + t * (0.60145718134933 + t * below))
+    density = 0.3989422804014327 * e
+    tail = density * (above / (1.0 + t * below))
+    return (density, 1 - tail, tail) if z > 0 else (density, tail, 1 - tail)
 
 
-def _step_together(
-    first: _View, row1: list[float], second: _View, row2: list[float], chance: float
-) -> None:
-    one, two = first.read(row1), second.read(row2)
-    first.move(one, chance * two.positive, (1 - chance) * two.negative)
-    second.move(two, chance * one.positive, (1 - chance) * one.negative)
-
-
-def _plus_outer(matrix: _Matrix, vector: list[float], factor: float) -> _Matrix:
-    # The two entries are multiplied first, so a symmetric matrix stays so to the last bit.
-    return [
-        [entry + left * right * factor for entry, right in zip(line, vector, strict=True)]
-        for line, left in zip(matrix, vector, strict=True)
-    ]
+def _pad(x: list[float]) -> list[float]:
+    return x + [0.0] * (padded(len(x)) - len(x))

@@ -1,18 +1,16 @@
-"""Small dense algebra round a triangular factor: the twin of ``cext/factor.pxd``.
+"""Small dense algebra round a triangular factor: the Python reference of ``cext/factor.pxd``.
 
 The factor of a matrix H is the upper triangle R with ``R.T @ R == H``.
 """
 
 import math
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import TypeAlias
 
 from cotrain.kernels._python.dot import dot
 
 Vector: TypeAlias = list[float]
-
-#: So many rows enter the factor together.
-BLOCK_ROWS = 16
 
 
 def add_multiple(y: Vector, a: float, x: Vector) -> Vector:
@@ -42,24 +40,39 @@ def solve_transposed(factor: list[Vector], x: Vector) -> Vector:
 
 
 def solve(factor: list[Vector], x: Vector) -> Vector:
-    """Return ``inv(R) @ x``."""
+    """Return ``inv(R) @ x``, by blocks of eight rows from the last."""
     x = list(x)
-    for j, row in reversed(list(enumerate(factor))):
-        x[j] = (x[j] - dot(row[j + 1 :], x[j + 1 :])) * (1.0 / row[j])
+    for start in reversed(range(0, len(x), 8)):
+        stop = min(start + 8, len(x))
+        for j in range(start, stop):
+            x[j] -= dot(factor[j][stop:], x[stop:])
+        for j in reversed(range(start, stop)):
+            x[j] *= 1.0 / factor[j][j]
+            for k in range(start, j):
+                x[k] -= x[j] * factor[k][j]
     return x
 
 
-def absorb(factor: list[Vector], block: list[Vector]) -> None:
-    """Add ``block.T @ block`` to H, by a Householder reflection for each column.
+def absorb(factor: list[Vector], whitened: Vector) -> None:
+    """Add ``outer(x, x)`` to H, given ``whitened = inv(R.T) @ x``.
 
-    H itself is never formed, since a thin cone cannot afford the square of a condition number.
+    The new factor is that of ``I + outer(whitened, whitened)``, which has a closed form, times R.
     """
-    for j, row in enumerate(factor):
-        column, block, squared = [x[0] for x in block], [x[1:] for x in block], 0.0
-        for value in column:
-            squared += value * value
-        new = math.sqrt(row[j] * row[j] + squared)
-        head, later = row[j] + new, row[j + 1 :]
-        sums = times(add_rows(times(later, head), column, block), 1.0 / (new * head))
-        row[j:] = [new, *(head * total - old for total, old in zip(sums, later, strict=True))]
-        block = [add_multiple(x, -value, sums) for value, x in zip(column, block, strict=True)]
+    roots = [math.sqrt(total) for total in accumulate((p * p for p in whitened), initial=1.0)]
+    sums = [0.0] * len(factor)
+    for j, share in reversed(list(enumerate(whitened))):
+        own, later = roots[j + 1] / roots[j], share / (roots[j + 1] * roots[j])
+        old = factor[j][j:]
+        factor[j][j:] = add_multiple(times(old, own), later, sums[j:])
+        sums[j:] = add_multiple(sums[j:], share, old)
+
+
+def cholesky(gram: list[Vector]) -> list[Vector]:
+    """Return the factor of ``I + gram``. No pivot of such a matrix is below 1, but by rounding."""
+    factor: list[Vector] = []
+    for j, line in enumerate(gram):
+        row = [line[j] + 1.0, *line[j + 1 :]]
+        row = add_rows(row, (-above[j] for above in factor), (above[j:] for above in factor))
+        pivot = math.sqrt(row[0]) if row[0] > 1 else 1.0
+        factor.append([0.0] * j + [pivot] + times(row[1:], 1.0 / pivot))
+    return factor
