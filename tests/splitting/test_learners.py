@@ -136,7 +136,7 @@ def test_filtering_first_admits_a_class_too_large_to_compare():
 @each_learner
 def test_a_class_without_a_target_is_not_realizable(make):
     for outputs in ([[1, -1], [-1, 0]], [[1, -1]]):
-        learner = make(HypothesisTable(outputs), epsilon=0.1)
+        learner = make(HypothesisTable(outputs, signs=False), epsilon=0.1)
         assert learner.learn([1, 0]).stop_reason == "not_realizable"
     assert make(HypothesisTable([[-1]]), epsilon=0.1, n_unlabeled=1).hypothesis is None
 
