@@ -1,7 +1,7 @@
-"""The public names, signatures and flags are promises. `public_interface.txt` lists them.
+"""`public_interface.txt` pins the names, signatures and flags that the manual's reference shows.
 
-A line may be added, or gain an optional argument at its end. None may go, or change otherwise.
-``python -m tests.test_public_interface`` prints the list as it is now.
+A line may be added, or gain an optional argument. Change or remove one only where users gain, and
+put the upgrade step in the changelog. ``python -m tests.test_public_interface`` prints the list.
 """
 
 import dataclasses
@@ -43,7 +43,7 @@ def signature(function):
 
 
 def members(cls):
-    """Yield the public methods and properties that the library gives a class."""
+    """Yield the public methods and properties of a class that the reference shows."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith("cotrain")]
     fields = (
         {field.name for field in dataclasses.fields(cls)} if dataclasses.is_dataclass(cls) else ()
@@ -51,7 +51,8 @@ def members(cls):
     for name in sorted({name for base in ours for name in vars(base)}):
         if not (name.startswith("_") or name.endswith("_request") or name in fields):
             member = getattr(cls, name)
-            if ":meta private:" not in (inspect.getdoc(member) or "") and name not in UNLISTED:
+            text = inspect.getdoc(member)
+            if text and ":meta private:" not in text and name not in UNLISTED:
                 yield name + (signature(member) if inspect.isroutine(member) else "")
 
 

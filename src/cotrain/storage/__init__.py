@@ -3,7 +3,8 @@
 from cotrain._data.rows import Csr as _Csr
 from cotrain._data.views import Columns as _Columns
 from cotrain.storage._record import Record
-from cotrain.storage._schema import Field, Unsaved, _unpickle, stored  # noqa: F401
+from cotrain.storage._schema import Field, _unpickle, stored  # noqa: F401
+from cotrain.storage._schema import Unsaved as Unsaved
 
 __all__ = ["Field", "Record", "stored"]
 
