@@ -54,6 +54,14 @@ cdef inline double* carve(double** scratch, Py_ssize_t size) noexcept nogil:
     return scratch[0] - 8 * count_bands(size)
 
 
+cdef inline int whiten(Cone* cone, Py_ssize_t i, double* out) except -1 nogil:
+    # Wall i, in the coordinates where the factor makes the cone round.
+    check_signals(&cone.work, 2 * cone.n * cone.n)
+    memcpy(out, cone.walls + i * cone.n, cone.n * sizeof(double))
+    solve_transposed(cone.factor, out, cone.n)
+    return 0
+
+
 # The centre.
 
 cdef inline int warm_start(
@@ -69,12 +77,13 @@ cdef inline int warm_start(
         is_thin |= slacks[i] < 1000 * LEAST_SLACK
         slacks[i] = max(fabs(slacks[i]), LEAST_SLACK)
     for i in range(cone.n_factored, cone.n_walls):
-        check_signals(&cone.work, 2 * n * n)
-        memcpy(whitened, cone.walls + i * n, n * sizeof(double))
-        solve_transposed(cone.factor, whitened, n)
+        whiten(cone, i, whitened)
         value, squared = slacks[i], dot_in_cache(whitened, whitened, n)
         root = (fabs(value) + sqrt(value * value + 4 * squared)) / 2
         slacks[i] = max(root if value >= 0 else squared / root, LEAST_SLACK)
+    for i in range(cone.n_walls - 1, cone.n_factored - 1, -1):
+        if i < cone.n_walls - 1:
+            whiten(cone, i, whitened)
         absorb(cone.factor, whitened, 1.0 / slacks[i], n, scratch)
     return LOST_IN_ROUNDING if is_thin else INSEPARABLE
 
@@ -96,9 +105,7 @@ cdef inline int factorize(Cone* cone, const double* inverses, double* scratch) e
     for i in range(n):
         cone.factor[i * n + i] = 1.0
     for i in range(cone.n_walls):
-        check_signals(&cone.work, 2 * n * n)
-        memcpy(vector, cone.walls + i * n, n * sizeof(double))
-        solve_transposed(cone.factor, vector, n)
+        whiten(cone, i, vector)
         absorb(cone.factor, vector, inverses[i], n, panel)
     return 0
 
@@ -329,8 +336,7 @@ cdef inline int is_implied(
                 best, steepest = i, scores[i] * inverses[i]
         if best < 0 or steepest * height < 0.95 * size:
             break
-        memcpy(fit.basis + fit.n_chosen * n, cone.walls + best * n, n * sizeof(double))
-        solve_transposed(cone.factor, fit.basis + fit.n_chosen * n, n)
+        whiten(cone, best, fit.basis + fit.n_chosen * n)
         if not choose(&fit):
             break
         refit(&fit, &cone.work)

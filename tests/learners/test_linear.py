@@ -221,3 +221,11 @@ def test_the_centre_with_an_intercept_separates_timestamps():
     x1, x2, y = problems.Thresholds(positive_rate=0.5).sample(20_000)
     model = Reduction(learners.AnalyticCenter(fit_intercept=True), epsilon=0.01, independence=1)
     assert model.learn(1.7e9 + 1000 * x1, x2, y).stop_reason == "certified"
+
+
+@pytest.mark.parametrize("shape", [(200, 8), (1000, 16)])
+def test_a_batch_of_many_mistakes_is_not_taken_for_inseparable(shape):
+    X, _, y = problems.Halfspaces(shape[1], 0.02).sample(shape[0])
+    walls = X * y[:, np.newaxis]
+    center = analytic_center(walls, np.random.default_rng(0).normal(size=shape[1]))
+    np.testing.assert_allclose(center, (1 / (walls @ center)) @ walls, atol=0.1 * shape[0] ** 0.5)

@@ -70,7 +70,8 @@ def find_center(cone: Cone, start: Vector) -> tuple[int, Vector]:
 def _warm_start(cone: Cone, scores: Vector) -> Vector:
     """Return slacks to start from, and add the new walls to the factor.
 
-    A new wall's slack is the score that it would get if the others' barrier were quadratic.
+    A new wall's slack is the score that it would get if the old walls' barrier were quadratic. The
+    other new walls have no say: each that the start violates would shrink the next one's slack.
     """
     slacks = [max(abs(score), _LEAST_SLACK) for score in scores[: cone.n_factored]]
     for wall, score in zip(cone.walls[len(slacks) :], scores[len(slacks) :], strict=True):
@@ -78,7 +79,8 @@ def _warm_start(cone: Cone, scores: Vector) -> Vector:
         squared = dot(whitened, whitened)
         root = (abs(score) + math.sqrt(score * score + 4 * squared)) / 2
         slacks.append(max(root if score >= 0 else squared / root, _LEAST_SLACK))
-        absorb(cone.factor, times(whitened, 1.0 / slacks[-1]))
+    for i in reversed(range(cone.n_factored, len(slacks))):
+        absorb(cone.factor, times(solve_transposed(cone.factor, cone.walls[i]), 1.0 / slacks[i]))
     return slacks
 
 
