@@ -18,6 +18,7 @@ from cotrain._data.undo import Undo
 from cotrain.protocol._results import LabelRecord, Question, Result, StopReason, assemble
 from cotrain.storage import stored
 from cotrain.storage._files import FilePath
+from cotrain.storage._schema import FORMAT_VERSION
 
 _T = TypeVar("_T")
 
@@ -301,11 +302,18 @@ class ActiveLearner(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return {k: v for k, v in vars(self).items() if k not in ("_lock", "_undo_log")}
+            state = {k: v for k, v in vars(self).items() if k not in ("_lock", "_undo_log")}
+            return state | {"_format_version": FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._make_lock()
+        if "_format_version" in state:
+            vars(self).update(state)
+            self._make_lock()
+        else:
+            from cotrain._old_formats.subclass_pickles import upgraded_attributes
+
+            vars(self).update(upgraded_attributes(type(self), state))
+            self._restore()
 
     def __copy__(self) -> Self:
         # Two models that shared a learner would each void the other's certificate.

@@ -189,6 +189,16 @@ def from_records(value: Any, version: int = FORMAT_VERSION) -> Any:
     return instance
 
 
+def stored_names(cls: type) -> list[str]:
+    """Return the stored names of a class's bases, and then its own."""
+    return [schema.name for schema in _lineage(cls)]
+
+
+def attributes_of(cls: type) -> dict[str, str]:
+    """Map the name of each field of a class to the attribute that holds it."""
+    return {key: each.attribute for key, (each, _) in _fields(cls).items()}
+
+
 def _migrated(record: Record, cls: type) -> dict[str, Any]:
     for schema in _lineage(cls):  # first, since a base's migration could fail on later fields
         if record.revisions.get(schema.name, 0) > len(schema.migrations):
@@ -220,7 +230,7 @@ def _find(name: str, users_module: str | None) -> type:
 
 def _names_in_lineage(record: Record) -> list[str]:
     try:
-        return [schema.name for schema in _lineage(_find(record.name, record.module))]
+        return stored_names(_find(record.name, record.module))
     except ValueError:  # a class that is gone, which its upgrade replaces
         return [record.name]
 

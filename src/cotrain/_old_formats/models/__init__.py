@@ -42,11 +42,17 @@ def upgrade(value: Any, lineage: Callable[[Record], Sequence[str]]) -> Any:
     if not isinstance(value, Record):
         return map_items(lambda item: upgrade(item, lineage), value)
     record = Record(value.name, dict(value.fields), dict(value.revisions), value.module)
-    for name in lineage(record):
-        for function in _upgrades.get(name, ()):
-            function(record)
+    upgrade_fields(record, lineage(record))
     record.fields = upgrade(record.fields, lineage)
     return record
+
+
+def upgrade_fields(record: Record, lineage: Sequence[str]) -> None:
+    """Upgrade one record in place, but not the records in its fields."""
+    _import_areas()
+    for name in lineage:
+        for function in _upgrades.get(name, ()):
+            function(record)
 
 
 @cache
