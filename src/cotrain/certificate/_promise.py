@@ -181,9 +181,10 @@ class PromiseCheck:
         parts = [_spread(*part, 128) for part in pairwise([0, start, *ends, len(rows1)])]
         indices = np.concatenate(parts)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        finite = _is_finite(take(rows1, indices)) & _is_finite(take(rows2, indices))
-        indices, groups = indices[finite], groups[finite]
         taken = take(rows1, indices), take(rows2, indices)
+        if not (finite := _is_finite(taken[0]) & _is_finite(taken[1])).all():
+            indices, groups = indices[finite], groups[finite]
+            taken = take(rows1, indices), take(rows2, indices)
         if len(indices) and _drifts(
             [_folded(rows) for rows in taken],
             groups,
@@ -241,7 +242,7 @@ class PromiseCheck:
         if len(agreed) < self.n_rows / 8:
             return _SORTED.format("the views have stopped agreeing")
         scalings = [Scaling.of(rows) for rows in folded]
-        views = [scalings[k].apply(folded[k][agreed]) for k in (0, 1)]
+        views = [scalings[k].apply(folded[k]).take(agreed, axis=0) for k in (0, 1)]
         sides, sureness, n_wrong = sides[agreed], sureness[agreed].T, self.epsilon * self.n_rows
 
         if len(sureness):
@@ -319,7 +320,7 @@ def _drifts(views: Sequence[Floats], groups: Integers, sides: Integers | None = 
 
 def _curved(X: Floats) -> Array:
     """Return bounded features whose means show a change of place or spread, or of shape."""
-    Z = Scaling.of(X).apply(X).astype(np.float32)
+    Z = Scaling.of(X).apply(X)
     Z /= np.sqrt(1 + Z * Z)
     if X.shape[1] > 8:
         return np.hstack([Z, (Z * Z).mean(axis=1, keepdims=True)])
@@ -432,7 +433,10 @@ class Aim:
         """Return how far each view puts each row from its side's mean, in the suspect direction."""
         parts = zip(views, self.weights, self.offsets, strict=True)
         signs = self.signs.take(sides, mode="clip")
-        return [signs * (rows @ w - means.take(sides, mode="clip")) for rows, w, means in parts]
+        return [
+            signs * (rows @ weights.astype(np.float32) - means.take(sides, mode="clip"))
+            for rows, weights, means in parts
+        ]
 
     def threshold_after(self, n_waited: int) -> tuple[float, int]:
         """Return the threshold after so many rows missed it, and for how many more it holds."""
@@ -452,9 +456,9 @@ def _find_aims(views: Sequence[Floats], sides: Integers, share: float) -> Iterat
         # A row of the wrong class looks like the other sides, so suspect the way towards them.
         shifts = direction1 @ first.shifts + direction2 @ second.shifts
         signs = np.where(shifts > 0, -way, way).astype(np.float64)
-        ordered = np.sort(signs[sides] * (first.rows @ direction1 + second.rows @ direction2))
+        ordered = np.sort(signs[sides] * (first.along(direction1) + second.along(direction2)))
         # A hair lower, so that rounding does not decide on rows that tie.
-        cuts = [float(ordered[-1 - int(min(k * share, 0.5) * len(sides))]) - 1e-9 for k in (1, 8)]
+        cuts = [float(ordered[-1 - int(min(k * share, 0.5) * len(sides))]) - 1e-3 for k in (1, 8)]
         weights = first.basis @ direction1, second.basis @ direction2
         offsets = first.means @ weights[0], second.means @ weights[1]
         return Aim(weights, offsets, signs, share, cuts, n_labels)
@@ -480,10 +484,12 @@ class _Residuals:
     """One view's rows less their side's mean, in a basis that is small enough to be whitened."""
 
     def __init__(self, rows: Floats, sides: Integers) -> None:
-        members = (sides[:, None] == np.arange(sides.max() + 1)).astype(np.float64)
-        self._shares = members.mean(axis=0)
-        self.means = members.T @ rows / np.maximum(members.sum(axis=0), 1)[:, None]
-        self.rows, self.basis = rows - members @ self.means, np.eye(rows.shape[1])
+        members = (np.arange(sides.max() + 1)[:, None] == sides).astype(np.float32)
+        sizes = np.bincount(sides)
+        self._shares, self.means = sizes / len(sides), members @ rows / np.maximum(sizes, 1)[:, None]
+        self.rows: Array = self.means.astype(np.float32).take(sides, axis=0)
+        np.subtract(rows, self.rows, out=self.rows)
+        self.basis = np.eye(rows.shape[1])
         #: From the mean of all rows to that of each side, a column each.
         self.shifts = (self.means - self._shares @ self.means).T * (self._shares > 0)
 
@@ -494,15 +500,18 @@ class _Residuals:
             return
         variances = np.einsum("ij,ij->j", rows, rows)[:, None] / len(rows)
         apart = [shifts / (variances + weight * shifts**2 + 1e-12) for weight in (_RIDGE, 1)]
-        shared = rows.T @ (other.rows @ (other.rows.T @ (rows @ rows[:32].T)))
+        shared = rows.T @ (other.rows @ (other.rows.T @ (rows @ rows[:32].T) / len(rows)))
         self.basis = np.linalg.qr(np.hstack([*apart, shared]))[0]
-        self.rows, self.shifts = rows @ self.basis, self.basis.T @ shifts
+        self.rows, self.shifts = self.along(self.basis), self.basis.T @ shifts
+
+    def along(self, directions: Floats) -> Array:
+        return self.rows @ directions.astype(np.float32)
 
     @cached_property
     def covariance(self) -> Floats:
         """That within the sides, with a ridge."""
         within = self.rows.T @ self.rows / len(self.rows)
-        ridge = _RIDGE * (within.diagonal() + self.shifts**2 @ self._shares) + 1e-9
+        ridge = _RIDGE * (within.diagonal() + self.shifts**2 @ self._shares) + 1e-7
         return within + np.diag(ridge)
 
     def fan(self) -> Floats:
@@ -530,7 +539,7 @@ class _Residuals:
     def tails(self, directions: Floats, sides: Integers) -> Array:
         """Say how deep each row lies in the suspect sixteenth of each direction, standardised."""
         signs = np.where(self.shifts.T @ directions > 0, np.float32(-1), np.float32(1))
-        terms = (self.rows @ directions).astype(np.float32) * signs.take(sides, axis=0)
+        terms = self.along(directions) * signs.take(sides, axis=0)
         some = np.sort(terms[::8], axis=0)
         tails: Array = np.clip(terms - some[-1 - len(some) // 16], 0, 2)
         tails -= tails.mean(axis=0)
@@ -565,10 +574,15 @@ class Scaling:
         return cls(centre, 1 / np.where(spread > 1e-300, spread, np.inf))
 
     @np.errstate(over="ignore", invalid="ignore")
-    def apply(self, X: Floats) -> Floats:
-        Z = X - self.centre
-        Z *= self.factor
-        return np.fmax(np.fmin(Z, 3, out=Z), -3, out=Z)  # unlike clip, they leave no NaN
+    def apply(self, X: Floats) -> Array:
+        """Return float32, in which the arithmetic takes half the time."""
+        Z = np.empty(X.shape, np.float32)
+        for start in range(0, len(X), 256):  # or most of the time goes to fresh pages of memory
+            block = X[start : start + 256] - self.centre
+            block *= self.factor
+            Z[start : start + 256] = block
+        np.clip(Z, -3, 3, out=Z)
+        return np.nan_to_num(Z, copy=False) if math.isnan(Z.max(initial=0)) else Z
 
 
 def _spread(start: int, stop: int, n_most: int) -> Integers:
@@ -583,9 +597,8 @@ def _kept(rows: Rows) -> Rows:
     return take(rows, np.arange(len(rows))) if isinstance(rows, Csr) else _folded(rows).copy()
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def _is_finite(rows: Rows) -> Booleans:
-    return np.isfinite((_sketch(rows) if isinstance(rows, Csr) else rows).sum(axis=1))
+    return np.isfinite(_keys(_sketch(rows)))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -617,11 +630,11 @@ def _sketch(rows: Rows) -> Floats:
     return _folded(_folded(rows), _SKETCH_WIDTH)
 
 
-def _keys(sketch: Floats) -> Array:
-    """Return a number for each row that only equal rows share."""
-    bits = sketch.view(np.uint64)
-    mixers = (2 * np.arange(1, 1 + bits.shape[1], dtype=np.uint64) + np.uint64(1)) ** np.uint64(37)
-    return (bits ^ bits >> np.uint64(32)) @ mixers
+@np.errstate(over="ignore", invalid="ignore")
+def _keys(sketch: Floats) -> Floats:
+    """Return a number for each row that, as a rule, only equal rows share."""
+    keys: Floats = np.einsum("ij,j->i", sketch, np.sin(np.arange(1, 1 + sketch.shape[1])))
+    return keys
 
 
 def _digest(rows1: Rows, rows2: Rows) -> int:
