@@ -24,6 +24,7 @@ import numpy as np
 
 from cotrain._data.rows import Csr, Rows, stack, take
 from cotrain._data.types import Array, Booleans, Floats, Integers
+from cotrain.kernels import _dispatch
 from cotrain.storage import stored
 
 N_ROWS = 4096
@@ -37,7 +38,7 @@ _FALSE_DRIFT, _FALSE_REPEAT, _FALSE_DEPENDENCE, _FALSE_FAILURE = 1e-4, 1e-15, 1e
 #: So many chunks are known again, by so many of their first rows.
 _MAX_CHUNKS, _HEAD = 256, 16
 #: Step 3 aims at a share of the rows no smaller than the first, and expects the second wrong there.
-_LEAST_SHARE, _HIDDEN_SHARE = 1 / 1024, 0.6
+_LEAST_SHARE, _HIDDEN_SHARE = 1 / 512, 0.6
 #: Wider views are folded to this many columns, and for a sketch to fewer still.
 _WIDEST, _SKETCH_WIDTH = 1024, 32
 #: Wider views are projected before they are whitened.
@@ -486,7 +487,10 @@ class _Residuals:
     def __init__(self, rows: Floats, sides: Integers) -> None:
         members = (np.arange(sides.max() + 1)[:, None] == sides).astype(np.float32)
         sizes = np.bincount(sides)
-        self._shares, self.means = sizes / len(sides), members @ rows / np.maximum(sizes, 1)[:, None]
+        self._shares, self.means = (
+            sizes / len(sides),
+            members @ rows / np.maximum(sizes, 1)[:, None],
+        )
         self.rows: Array = self.means.astype(np.float32).take(sides, axis=0)
         np.subtract(rows, self.rows, out=self.rows)
         self.basis = np.eye(rows.shape[1])
@@ -571,18 +575,11 @@ class Scaling:
         spread = high / 2 - low / 2
         if (is_rare := spread == 0).any():
             spread[is_rare] = np.abs(X[:, is_rare] / 2 - centre[is_rare] / 2).max(axis=0)
-        return cls(centre, 1 / np.where(spread > 1e-300, spread, np.inf))
+        return cls(centre.copy(), 1 / np.where(spread > 1e-300, spread, np.inf))
 
-    @np.errstate(over="ignore", invalid="ignore")
     def apply(self, X: Floats) -> Array:
-        """Return float32, in which the arithmetic takes half the time."""
-        Z = np.empty(X.shape, np.float32)
-        for start in range(0, len(X), 256):  # or most of the time goes to fresh pages of memory
-            block = X[start : start + 256] - self.centre
-            block *= self.factor
-            Z[start : start + 256] = block
-        np.clip(Z, -3, 3, out=Z)
-        return np.nan_to_num(Z, copy=False) if math.isnan(Z.max(initial=0)) else Z
+        """Return float32, in which the products take half the time."""
+        return _dispatch.build.promise.standardise(X, self.centre, self.factor, 3)
 
 
 def _spread(start: int, stop: int, n_most: int) -> Integers:
@@ -611,7 +608,7 @@ def _folded(rows: Rows, width: int = _WIDEST) -> Floats:
         values = rows.data * _fold_signs(rows.indices, width)
         return np.bincount(places, values, n_rows * width).reshape(n_rows, width).astype(float)
     if n_features <= width:
-        return np.ascontiguousarray(rows, np.float64)
+        return np.require(rows, np.float64, ["C", "A", "E"])
     padded = np.zeros((n_rows, -(-n_features // width), width))
     signs = _fold_signs(np.arange(n_features), width)
     np.multiply(
