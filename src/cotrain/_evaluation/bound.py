@@ -17,7 +17,7 @@ A row's *side* is the class on which both views agree. Each step spends a third 
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from cotrain._data.views import as_pair, check_indices
 from cotrain._evaluation.intervals import binomial_interval
 from cotrain.certificate._promise import DISPUTED, N_ROWS, PromiseCheck, Reading
 from cotrain.protocol._oracle import Oracle, as_oracle
-from cotrain.protocol._results import Question
+from cotrain.protocol._results import Promise, Question
 
 #: Step 3 gives up on a side whose labels fit a wrong class this many times better.
 _HOPELESS = 1000
@@ -68,7 +68,7 @@ class ErrorBound:
     independence: float
     delta: float
     noise: float
-    promise: Literal["checked", "trusted", "broken"] | None = None
+    promise: Promise | None = None
     independence_at_most: float | None = None
 
     def __str__(self) -> str:

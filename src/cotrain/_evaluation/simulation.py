@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from numbers import Real
 
 from cotrain._data.checks import as_flag
 from cotrain._evaluation.runs import PoolRun, SkippingRun, StreamRun
+from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.contention import ContentionSampling
-from cotrain.problems._base import Sampler
+from cotrain.problems._base import Problem, Sampler
 from cotrain.problems._stream import ProblemStream
 from cotrain.protocol import Model
 from cotrain.protocol._results import Result
@@ -40,7 +43,8 @@ def simulate(
         It is trained in place.
     problem : problem
         One from `cotrain.problems`, or any object with ``sample(n, seed) -> X1, X2, y``:
-        see `problems.Sampler`.
+        see `problems.Sampler`. If its attribute ``independence`` is at least the promised one, the
+        model does not check its promise, unless ``check_promise=True``.
     seed : int
         Fixes the stream.
     skip_ahead : bool
@@ -77,7 +81,7 @@ def simulate(
     kind = PoolRun if isinstance(model, ContentionSampling) else StreamRun
     if as_flag("skip_ahead", skip_ahead):
         kind = SkippingRun
-    with model.simulating(DEFAULT_MAX_LABELS):
+    with model.simulating(DEFAULT_MAX_LABELS), _knowing(model, problem):
         run = kind(model, stream, as_flag("track_error", track_error))
         report_at = time.monotonic() + _SECONDS_PER_REPORT
         while model.why_stopped() is None:
@@ -87,3 +91,13 @@ def simulate(
                 report_at = time.monotonic() + _SECONDS_PER_REPORT
         error, stderr = run.true_error()
         return replace(model.result, error=error, error_stderr=stderr)
+
+
+def _knowing(model: Model, problem: Sampler) -> AbstractContextManager[None]:
+    """Tell a certified model which of its terms the problem is known to keep."""
+    if not isinstance(model, CertifiedModel):
+        return nullcontext()
+    stated = getattr(problem, "independence", None)
+    # The rows of a run that skips ahead are mostly disagreements, and would seem to drift.
+    draws = isinstance(problem, Problem) or hasattr(problem, "disagreements")
+    return model.knowing(float(stated) if isinstance(stated, Real) else None, draws=draws)

@@ -22,7 +22,7 @@ _LEAST_EVIDENCE = -3.0
 _FALSE_ALARM = 0.05
 
 
-@stored("NoisyCertificate", noise="_noise", n_wrong="n_wrong")
+@stored("NoisyCertificate", annotated=True)
 class NoisyCertificate(Certificate):
     """A certificate that tolerates flipped labels. It needs p < 1 - noise."""
 
@@ -81,11 +81,6 @@ class NoisyCertificate(Certificate):
     def _enter(self, phase: Phase, n_needed: int) -> None:
         super()._enter(phase, n_needed)
         self.n_wrong = 0
-
-    def _restore(self) -> None:
-        super()._restore()
-        if not (self._noise > 0 and 0 <= self.n_wrong <= self.n_done + 1 and self.phase != "probe"):
-            raise ValueError("its certificate's counts are impossible")
 
 
 @cache

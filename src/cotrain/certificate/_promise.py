@@ -101,7 +101,7 @@ class PromiseCheck:
     independence_at_most: float | None
     n_failures: int
 
-    _needs_independence: bool
+    _doubts_views: bool
     _chunks: list[int]  # digests of the first chunks, with which a second pass would begin
     _sketches: list[_Piece]  # of the first 256 rows, and then of ever fewer
     _next_sketched: int
@@ -117,7 +117,7 @@ class PromiseCheck:
         self.epsilon, self.independence = epsilon, independence
         self.noise, self.n_rows = noise, n_rows
         self.cause, self.independence_at_most, self.n_failures = None, None, 0
-        self._needs_independence = True
+        self._doubts_views = True
         self._chunks, self._sketches, self._next_sketched = [], [], 0
         self.cancel()
 
@@ -126,13 +126,18 @@ class PromiseCheck:
         return self.step in ("draws", "views", "shortcut")
 
     @property
-    def n_read(self) -> int:
-        """How many rows step 2 has read."""
-        return self.n_rows if self._aims else sum(len(piece[0]) for piece in self._pieces)
+    def counts(self) -> tuple[int, int]:
+        """The rows that step 2 has read; and all that it needs, plus the aims that are left."""
+        n_read = self.n_rows if self._aims else sum(len(piece[0]) for piece in self._pieces)
+        return n_read, self.n_rows + len(self._aims)
 
-    def begin(self, needs_independence: bool = True) -> None:
+    def begin(self, *, doubts_draws: bool = True, doubts_views: bool = True) -> None:
         """Begin to check a pair that has passed its test. It must not change until `cancel`."""
-        self.step, self._needs_independence = "draws", needs_independence
+        self._doubts_views = doubts_views
+        if doubts_draws or doubts_views:
+            self.step = "draws" if doubts_draws else "views"
+        else:
+            self._end(None)
 
     def cancel(self) -> None:
         """Forget the pair under check."""
@@ -146,14 +151,17 @@ class PromiseCheck:
 
     # Step 1.
 
-    def refuse_repeat(self, rows1: Rows, rows2: Rows) -> None:
-        """Look at a chunk before its first row is consumed."""
-        if len(rows1) >= _HEAD and self._chunks and _digest(rows1, rows2) in self._chunks:
-            # Discrete rows recur by chance, but varied ones do not recur in the same order.
-            keys = _keys(np.hstack([_sketch(rows[:_HEAD]) for rows in (rows1, rows2)]))
-            counts = np.unique(keys, return_counts=True)[1]
-            if counts @ np.log(_HEAD / counts) > -math.log(_FALSE_REPEAT):
-                self._end(_REPEATED)
+    def has_seen(self, rows1: Rows, rows2: Rows) -> bool:
+        """Say whether this chunk was consumed before."""
+        if len(rows1) < _HEAD or not self._chunks or _digest(rows1, rows2) not in self._chunks:
+            return False
+        # Discrete rows recur by chance, but varied ones do not recur in the same order.
+        keys = _keys(np.hstack([_sketch(rows[:_HEAD]) for rows in (rows1, rows2)]))
+        counts = np.unique(keys, return_counts=True)[1]
+        return bool(counts @ np.log(_HEAD / counts) > -math.log(_FALSE_REPEAT))
+
+    def refuse_repeat(self) -> None:
+        self._end(_REPEATED)
 
     def note_rows(self, rows1: Rows, rows2: Rows, start: int, stop: int, n_draws: int) -> None:
         """Remember a little of a chunk's rows from ``start`` to ``stop``, the last draws so far."""
@@ -192,7 +200,7 @@ class PromiseCheck:
             sides(*taken) if callable(sides) else sides[indices],
         ):
             self._end(_SORTED.format("one part of this chunk differs from the rest"))
-        elif self._needs_independence:
+        elif self._doubts_views:
             self.step = "views"
         else:
             self._end(self._find_drift([_sketch(rows)[groups > 0] for rows in taken]))
@@ -215,7 +223,7 @@ class PromiseCheck:
     def n_rows_wanted(self) -> int:
         """Return the most rows that `advance` takes now."""
         if self.step == "views":
-            return self.n_rows - self.n_read
+            return self.n_rows - self.counts[0]
         return self._aims[0].threshold_after(self._n_waited)[1]
 
     def advance(self, rows1: Rows, rows2: Rows, reading: Reading) -> tuple[int, bool]:
@@ -246,7 +254,7 @@ class PromiseCheck:
         views = [scalings[k].apply(folded[k]).take(agreed, axis=0) for k in (0, 1)]
         sides, sureness, n_wrong = sides[agreed], sureness[agreed].T, self.epsilon * self.n_rows
 
-        if len(sureness):
+        if len(sureness) and all(map(_is_graded, sureness)):
             unsure = _unsure_together(sureness, sides, n_wrong)
         else:  # find scores on half of the rows, and test them on the other half
             first = next(_find_aims([rows[::2] for rows in views], sides[::2], 0.5))
@@ -367,6 +375,11 @@ def _unsure_together(sureness: Floats, sides: Integers, n_wrong: float) -> Itera
     for a, hits, b, p in np.array(counts).reshape(-1, 2 * len(shares), 4).transpose(1, 2, 0):
         expected = (a * b / p).sum() - n_wrong * ((a + b + a * b / p) / p).max()
         yield a.sum(), hits.sum(), expected
+
+
+def _is_graded(scores: Floats) -> bool:
+    """Say whether scores are more than a value for each of two classes."""
+    return bool(((scores > scores.min()) & (scores < scores.max())).any())
 
 
 def _lowest(scores: Floats, shares: Floats) -> Booleans:

@@ -18,7 +18,7 @@ import math
 from typing import Literal, TypeAlias
 
 from cotrain.protocol._results import Progress, assemble
-from cotrain.storage import Field, stored
+from cotrain.storage import stored
 
 Phase: TypeAlias = Literal["streak", "sign", "check", "probe", "sample"]
 
@@ -26,20 +26,7 @@ Phase: TypeAlias = Literal["streak", "sign", "check", "probe", "sample"]
 FIRST_SAMPLE = 8
 
 
-@stored(
-    "Certificate",
-    epsilon="epsilon",
-    delta="delta",
-    independence="independence",
-    n_checks=Field("n_checks", default=0),
-    test="test",
-    phase="phase",
-    n_done="n_done",
-    n_needed="n_needed",
-    n_positive="n_positive",
-    n_collapses=Field("n_collapses", default=0),
-    classes_seen="classes_seen",
-)
+@stored("Certificate", annotated=True)
 class Certificate:
     """The current test. The pair of hypotheses must not change without a `restart`."""
 
@@ -191,13 +178,3 @@ class Certificate:
     def _note_class(self, label: int) -> None:
         negative, positive = self.classes_seen
         self.classes_seen = [negative or label < 0, positive or label > 0]
-
-    def _restore(self) -> None:
-        limit = self.n_needed - (self.phase in ("streak", "sample"))
-        if not (
-            self.test >= 1
-            and 0 <= self.n_done <= limit
-            and min(self.n_checks, self.n_collapses) >= 0
-            and len(self.classes_seen) == 2
-        ):
-            raise ValueError("its certificate's counts are impossible")

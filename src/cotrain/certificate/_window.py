@@ -17,7 +17,7 @@ from cotrain.protocol._results import Progress
 from cotrain.storage import stored
 
 
-@stored("Window", n_disagreed="n_disagreed", waiting="waiting")
+@stored("Window", annotated=True)
 class Window(Certificate):
     """A certificate whose streak is a window. After a failed one it waits for a disagreement."""
 

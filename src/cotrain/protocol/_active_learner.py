@@ -78,6 +78,26 @@ class ActiveLearner(ABC):
         return self._classes
 
     @property
+    def max_labels(self) -> int | None:
+        """The budget of answers, from the start of the run. A certified model's can be assigned."""
+        return self._max_labels
+
+    @max_labels.setter
+    def max_labels(self, value: int | None) -> None:
+        with self._lock:
+            self._set_budgets(value, self._max_draws)
+
+    @property
+    def max_draws(self) -> int | None:
+        """The budget of rows, from the start of the run. A certified model's can be assigned."""
+        return self._max_draws
+
+    @max_draws.setter
+    def max_draws(self, value: int | None) -> None:
+        with self._lock:
+            self._set_budgets(self._max_labels, value)
+
+    @property
     def pending(self) -> tuple[Question, ...]:
         """The open questions, oldest first."""
         with self._lock:
@@ -161,6 +181,13 @@ class ActiveLearner(ABC):
     def _report(self) -> dict[str, Any]:
         """Return, in a new dictionary, the fields of `Result` that are this algorithm's own."""
         return {}
+
+    def _set_budgets(self, max_labels: int | None, max_draws: int | None) -> None:
+        if (max_labels, max_draws) != (self._max_labels, self._max_draws):
+            raise AttributeError(
+                f"the budgets of a {type(self).__name__} cannot be assigned; give them to its "
+                "constructor, or to its method extend or learn if that takes one"
+            )
 
     def _stop_reason(self) -> StopReason | None:
         if self._verdict is not None:

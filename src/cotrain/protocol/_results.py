@@ -9,6 +9,7 @@ from cotrain.storage import stored
 
 StopReason: TypeAlias = Literal[
     "certified",
+    "promise_broken",
     "label_budget",
     "draw_budget",
     "not_realizable",
@@ -16,6 +17,7 @@ StopReason: TypeAlias = Literal[
     "pool_exhausted",
     "oracle",
 ]
+Promise: TypeAlias = Literal["known", "checked", "trusted", "broken"]
 
 
 @stored("Question", id="id", index="index")
@@ -90,7 +92,7 @@ class Progress:
         The test's number, from 1. A mistake or a skip begins the next.
     phase : str
         What is being counted: agreeing rows in ``"streak"``, right labels in ``"sign"`` and
-        ``"probe"``. Some algorithms have more phases.
+        ``"probe"``, and the steps of the check in ``"promise"``. Some algorithms have more phases.
     n_done, n_needed : int
         The count so far, and the count that ends the phase.
     """
@@ -111,9 +113,10 @@ class Result:
     ----------
     done : bool
         Whether the model has stopped.
-    stop_reason : {"certified", "label_budget", "draw_budget", "not_realizable"} or None
-        Only the first is a guarantee. Learners on a pool also have "converged" and
-        "pool_exhausted", and a baseline that is told its true error has "oracle".
+    stop_reason : str or None
+        "certified", "promise_broken", "label_budget", "draw_budget" or "not_realizable". Only the
+        first is a guarantee. Learners on a pool also have "converged" and "pool_exhausted", and a
+        baseline that is told its true error has "oracle".
     n_labels : int
         Answers given.
     n_draws : int
@@ -137,7 +140,13 @@ class Result:
     n_free_steps : int
         Updates that `SelfTaughtCoTraining` made on disagreements without buying their labels.
     cause : str or None
-        Why the run ended ``"not_realizable"``.
+        Why the run ended ``"promise_broken"`` or ``"not_realizable"``, and what to do.
+    promise : {"known", "checked", "trusted", "broken"} or None
+        What became of the certificate's promise: a simulation knew it to be kept, the check found
+        nothing against it, no check was made, or the check refuted it. None until one of those.
+    independence_at_most : float or None
+        The largest independence that the check's unlabeled rows allow, once it has read them. It
+        is an upper bound only: the true independence may be far lower.
     """
 
     __module__ = "cotrain"
@@ -158,6 +167,8 @@ class Result:
     symmetry: float | None = None
     n_free_steps: int = 0
     cause: str | None = None
+    promise: Promise | None = None
+    independence_at_most: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"history": self.history}

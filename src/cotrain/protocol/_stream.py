@@ -199,6 +199,12 @@ class Model(ActiveLearner):
     def _classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
         """Return each row's class number, or raise `BadRowError`. `_start` may not have run."""
 
+    def _on_chunk(self, rows1: Rows, rows2: Rows, start: int) -> None:
+        """Look at a whole chunk, before a scan of it from ``start``. This is outside any step."""
+
+    def _on_rows(self, rows1: Rows, rows2: Rows, start: int, stop: int) -> None:
+        """Look at a whole chunk, in the step that consumed its rows from ``start`` to ``stop``."""
+
     def _count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
         return int(np.count_nonzero(self._classify(rows1, None) != self._classify(None, rows2)))
 
@@ -253,6 +259,7 @@ class Model(ActiveLearner):
                 # The same row of the same chunk again is a second try, not a new row.
                 self._n_bad_rows -= self._last_bad_row == (start, n_rows) and n_rows > 1
                 self._last_bad_row = None
+            self._on_chunk(rows1, rows2, start)
             while start < n_rows and self._stop_reason() is None:
                 # Whatever is converted or predicted past a question is wasted, so a window is
                 # no longer than the wait since the last one.
@@ -263,12 +270,10 @@ class Model(ActiveLearner):
                     length = longest if length > longest else length
                 if self._max_draws is not None:
                     length = min(length, self._max_draws - self._n_draws)
-                window = slice(start, start + length)
-                views = (
-                    (rows1[window], rows2[window]) if start or length < n_rows else (rows1, rows2)
-                )
                 try:
-                    start, question = self._all_or_nothing(self._consume_window, *views, start)
+                    start, question = self._all_or_nothing(
+                        self._consume_window, rows1, rows2, start, length
+                    )
                 except BadRowError as error:
                     self._n_bad_rows += 1
                     self._last_bad_row = start, n_rows
@@ -277,13 +282,18 @@ class Model(ActiveLearner):
                     return question
         return None
 
-    def _consume_window(self, rows1: Rows, rows2: Rows, start: int) -> tuple[int, Question | None]:
-        """Advance in a window that begins at ``start``. Return the next start, and any question."""
-        n_rows, asked = self._advance(rows1, rows2)
-        if type(n_rows) is not int or not 0 < n_rows <= len(rows1):  # 0 would never end
+    def _consume_window(
+        self, rows1: Rows, rows2: Rows, start: int, length: int
+    ) -> tuple[int, Question | None]:
+        """Advance in a window of a chunk. Return the next start, and any question."""
+        window = slice(start, start + length)
+        views = (rows1[window], rows2[window]) if start or length < len(rows1) else (rows1, rows2)
+        n_rows, asked = self._advance(*views)
+        if type(n_rows) is not int or not 0 < n_rows <= len(views[0]):  # 0 would never end
             name = f"the count from {type(self).__name__}._advance"
-            n_rows = as_count(name, n_rows, 1, len(rows1))
+            n_rows = as_count(name, n_rows, 1, len(views[0]))
         self._n_draws += n_rows
+        self._on_rows(rows1, rows2, start, start + n_rows)
         if not asked:
             return start + n_rows, None
         question = assemble(Question, {"id": self._position - 1, "index": start + n_rows - 1})

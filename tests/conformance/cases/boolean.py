@@ -6,7 +6,7 @@ from tests.conformance.case import Case
 CASES = [
     Case(
         name,
-        partial(Reduction, *pair, epsilon=0.05, independence=1),
+        partial(Reduction, *pair, epsilon=0.05, independence=1, check_promise=False),
         partial(problems.Boolean(kind, dim=9, size=2).sample, 2000, seed=1),
     )
     for name, kind, pair in [

@@ -11,7 +11,7 @@ TABLE = (np.arange(40) * np.arange(1, 71)[:, np.newaxis]) % 71 > 35
 CASES = [
     Case(
         name,
-        partial(CoHalving, *pair, epsilon=0.1, independence=1),
+        partial(CoHalving, *pair, epsilon=0.1, independence=1, check_promise=False),
         partial(problem.sample, 3000, seed=1),
     )
     for name, pair, problem in [

@@ -8,7 +8,7 @@ NOISY = {"noise": 0.1, "max_labels": 500}
 CASES = [
     Case(
         name,
-        partial(make, epsilon=0.1, independence=1),
+        partial(make, epsilon=0.1, independence=1, check_promise=False),
         partial(problems.Halfspaces(dim=3).sample, 6000, seed=1),
         sparse=False,
     )

@@ -1,6 +1,7 @@
 """The certified algorithms and their pairs of learners."""
 
 from cotrain._old_formats.models import upgrades
+from cotrain.certificate._promise import PromiseCheck
 from cotrain.storage._record import Record
 
 
@@ -38,3 +39,19 @@ def pair_the_rules(record: Record) -> None:
     fields["pair"] = Record("ForsterPair", {key: fields.pop(key) for key in ("rules", "referee")})
     fields["certificate"] = fields.pop("ledger")
     fields.setdefault("cause", None)
+
+
+@upgrades("Certified")
+def add_the_check(record: Record) -> None:
+    """A run that goes on is checked like any other. One that was certified took it on trust."""
+    fields = record.fields
+    noise = fields["certificate"].fields.get("noise", 0.0) if "certificate" in fields else 0.0
+    fields["check"] = PromiseCheck(fields["epsilon"], fields["independence"], noise)
+    fields["check_promise"] = None
+    fields["promise"] = "trusted" if fields["verdict"] == "certified" else None
+
+
+@upgrades("Certificate")
+def add_the_later_counts(record: Record) -> None:
+    record.fields.setdefault("n_checks", 0)
+    record.fields.setdefault("n_collapses", 0)

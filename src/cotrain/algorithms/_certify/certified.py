@@ -1,15 +1,23 @@
-"""The base of the algorithms that test a pair of hypotheses, and end with a certificate."""
+"""The base of the algorithms that test a pair of hypotheses, and end with a certificate.
 
-from collections.abc import Iterable
+A pair that passes its test is not certified yet. First `certificate._promise` tries to refute the
+promise that the test rests on, and this class carries rows and labels between it and the algorithm.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
-from cotrain._data.checks import as_count, as_real
+import numpy as np
+
+from cotrain._data.checks import as_count, as_flag, as_real
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows
-from cotrain._data.types import Array, Label
+from cotrain._data.types import Array, Floats, Integers, Label
+from cotrain.certificate._promise import UNUSABLE, PromiseCheck, Reading
 from cotrain.protocol import Model
-from cotrain.protocol._results import Progress
-from cotrain.storage import stored
+from cotrain.protocol._results import Progress, Promise
+from cotrain.storage import Unsaved, stored
 
 #: The least product of epsilon and independence. Below it, counts of rows outgrow 64 bits.
 MIN_RATE = 1e-15
@@ -24,6 +32,12 @@ class Pair(Protocol):
     def count_disagreements(self, rows1: Rows, rows2: Rows) -> int: ...
 
     def hypotheses(self) -> tuple[Hypothesis, Hypothesis]: ...
+
+    def sides(self, rows1: Rows, rows2: Rows) -> Integers:
+        """Return each row's class number, or `DISPUTED`. The first unusable row has `UNUSABLE`."""
+
+    def sureness(self, rows1: Rows, rows2: Rows) -> list[Floats]:
+        """Say how sure each view is of each usable row, or return no lists if it cannot."""
 
 
 class Test(Protocol):
@@ -47,7 +61,8 @@ class CertifiedModel(Model):
     """A binary model: the terms of a certificate, a pair, and the test that the pair is under.
 
     A subclass sets `_pair` and `_certificate`, writes its algorithm in `_advance` and `_on_answer`,
-    and ends with `_certify` or `_give_up`.
+    and ends with `_test_passed` or `_give_up`. While `_check.is_running` it hands its rows to
+    `_advance_check` and its answers to `_survives_check`.
     """
 
     _epsilon: float
@@ -57,6 +72,12 @@ class CertifiedModel(Model):
     _pair: Pair
     _certificate: Test
     _cause: str | None
+    _check_promise: bool | None
+    _check: PromiseCheck
+    _promise: Promise | None
+    # What a simulation knows, for as long as it lasts.
+    _knows_independence: Unsaved[bool] = False
+    _knows_draws: Unsaved[bool] = False
 
     def __init__(
         self,
@@ -68,6 +89,8 @@ class CertifiedModel(Model):
         max_labels: int | None,
         max_draws: int | None,
         seed: int,
+        check_promise: bool | None,
+        noise: float = 0.0,
     ) -> None:
         super().__init__(classes, max_labels, max_draws)
         self._epsilon = as_real("epsilon", epsilon, "(0, 0.5)")
@@ -84,6 +107,12 @@ class CertifiedModel(Model):
                 f"classes must be two values, the negative one first, got {self._classes}; "
                 "BudgetedCoTraining takes more"
             )
+        if check_promise is not None:
+            check_promise = as_flag("check_promise", check_promise)
+        self._check_promise, self._promise = check_promise, None
+        noise = as_real("noise", noise, "[0, 0.5)")
+        self._check = PromiseCheck(self._epsilon, self._independence, noise)
+        self._set_budgets(max_labels, max_draws)
 
     @property
     def epsilon(self) -> float:
@@ -105,17 +134,139 @@ class CertifiedModel(Model):
         """The bound on flipped labels that the certificate rests on."""
         return self._certificate.noise
 
-    # How a run ends.
+    @property
+    def check_promise(self) -> bool | None:
+        """Whether the promise is checked. None means unless a simulation knows it to be kept."""
+        return self._check_promise
 
-    def _certify(self) -> None:
-        """The pair has passed its test. Every certificate is given here."""
-        self._verdict = "certified"
+    def extend(self, max_labels: int | None = None, max_draws: int | None = None) -> None:
+        """Raise the budgets, so that a run which one of them stopped can go on.
+
+        Both are totals from the start of the run, and None leaves one as it is. To remove a budget,
+        assign None to ``model.max_labels`` or ``model.max_draws``. Go on with the rows that follow
+        those consumed: in the same chunk, from ``start=model.result.n_draws``.
+
+        Examples
+        --------
+        >>> from cotrain import Reduction, learners, problems, simulate
+        >>> model = Reduction(learners.Perceptron(), epsilon=0.01, independence=1, max_labels=5)
+        >>> problem = problems.Halfspaces(dim=8, margin=0.1)
+        >>> simulate(model, problem).stop_reason
+        'label_budget'
+        >>> model.extend(max_labels=1000)
+        >>> simulate(model, problem).stop_reason
+        'certified'
+        """
+        with self._lock:
+            labels = _raised("max_labels", self._max_labels, max_labels)
+            draws = _raised("max_draws", self._max_draws, max_draws)
+            if self._verdict in ("promise_broken", "not_realizable"):
+                raise ValueError(f"no budget stopped this run, so it cannot go on: {self._cause}")
+            budgets = (
+                ("max_labels", labels, len(self._history)),
+                ("max_draws", draws, self._n_draws),
+            )
+            for name, budget, n_spent in budgets:
+                if self._verdict is None and budget is not None and budget <= n_spent:
+                    raise ValueError(f"{name} is used up, so raise it above {n_spent:,}")
+            self._set_budgets(labels, draws)
+
+    def _set_budgets(self, max_labels: int | None, max_draws: int | None) -> None:
+        if max_labels is not None:
+            max_labels = as_count("max_labels", max_labels, len(self._history) + len(self._pending))
+        if max_draws is not None:
+            max_draws = as_count("max_draws", max_draws, self._n_draws)
+        if self._check.noise and max_labels is None and max_draws is None:
+            raise ValueError(
+                f"with noise={self._check.noise} a run needs a budget, since on a very rare class "
+                "it might never end: set max_labels or max_draws"
+            )
+        self._max_labels, self._max_draws = max_labels, max_draws
+
+    # How a run ends: the pair passes its test, and then the check of the promise.
+
+    def _test_passed(self) -> None:
+        if self._check_promise is False:
+            self._verdict, self._promise = "certified", "trusted"
+        elif self._knows_independence:
+            self._verdict, self._promise = "certified", "known"
+        else:
+            doubts_views = self._certificate.route != "probe"  # whose labels need no promise
+            self._check.begin(doubts_draws=not self._knows_draws, doubts_views=doubts_views)
+            self._heed_check()
+
+    def _on_chunk(self, rows1: Rows, rows2: Rows, start: int) -> None:
+        if self._check.step == "draws":
+            self._all_or_nothing(self._compare_rows, rows1, rows2, start)
+        if not start and self._check.has_seen(rows1, rows2) and self._stop_reason() is None:
+            self._all_or_nothing(self._refuse_repeat)
+
+    def _on_rows(self, rows1: Rows, rows2: Rows, start: int, stop: int) -> None:
+        if self._check_promise is not False and not self._knows_draws and not self._verdict:
+            self._check.note_rows(rows1, rows2, start, stop, self._n_draws)
+            if self._check.step == "draws":
+                self._compare_rows(rows1, rows2, stop)
+
+    def _refuse_repeat(self) -> None:
+        self._check.refuse_repeat()
+        self._heed_check()
+
+    def _compare_rows(self, rows1: Rows, rows2: Rows, start: int) -> None:
+        # Rows that the caller passed over are no part of the stream.
+        first = max(0, start - self._position)
+        self._check.compare_rows(rows1[first:], rows2[first:], start - first, self._pair.sides)
+        self._heed_check()
+
+    def _advance_check(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
+        """Do as `_advance`, for the check."""
+        n_rows = self._check.n_rows_wanted()
+        sides = self._pair.sides(rows1[:n_rows], rows2[:n_rows])
+        if sides[0] == UNUSABLE:
+            self._pair.classify(rows1[:1], rows2[:1])  # which raises, and says why
+        if len(unusable := np.flatnonzero(sides == UNUSABLE)):
+            sides = sides[: unusable[0]]
+        rows1, rows2 = rows1[: len(sides)], rows2[: len(sides)]
+        sureness = self._pair.sureness(rows1, rows2) if self._check.step == "views" else []
+        outcome = self._check.advance(rows1, rows2, Reading.of(sides, *sureness))
+        self._heed_check()
+        return outcome
+
+    def _survives_check(self, is_right: bool) -> bool:
+        """Count a label that the check asked for. If the pair fails, teach it and begin again."""
+        survives = self._check.survives(is_right)
+        self._heed_check()
+        return survives
+
+    def _heed_check(self) -> None:
+        if self._check.step == "passed":
+            self._verdict, self._promise = "certified", "checked"
+        elif self._check.step == "broken":
+            self._verdict, self._promise, self._cause = (
+                "promise_broken",
+                "broken",
+                self._check.cause,
+            )
 
     def _give_up(self, cause: object) -> None:
-        self._verdict, self._cause = "not_realizable", str(cause) or "a learner fits no labels"
+        if self._verdict is None:  # the label that broke the promise may also fit no hypothesis
+            self._verdict, self._cause = "not_realizable", str(cause) or "a learner fits no labels"
 
     # For a simulation that knows the law of its rows. It counts agreeing rows here in bulk, and
     # feeds the row that ends them as any other. That row may change the pair without a question.
+
+    @contextmanager
+    def knowing(self, independence: float | None, *, draws: bool) -> Iterator[None]:
+        """Take as known the independence of the stream, and whether its rows are true draws.
+
+        :meta private:
+        """
+        is_kept = independence is not None and independence >= self._independence
+        try:
+            self._knows_independence = is_kept and self._check_promise is None
+            self._knows_draws = draws or self._knows_independence
+            yield
+        finally:
+            self._knows_independence = self._knows_draws = False
 
     def why_not_skippable(self) -> str | None:
         """Say why the model must see every row, if it must.
@@ -172,22 +323,33 @@ class CertifiedModel(Model):
 
     def _on_skip(self, id: int) -> None:
         self._certificate.void()  # a caller might skip just the rows that the pair gets wrong
+        self._check.cancel()
 
     def _changing_parts(self) -> tuple[object, ...]:
-        return self, self._certificate
+        return self, self._certificate, self._check
 
     def _settings(self) -> dict[str, Any]:
         terms = {"epsilon": self._epsilon, "independence": self._independence, "delta": self._delta}
-        return terms | super()._settings()
+        check = {} if self._check_promise is None else {"check_promise": self._check_promise}
+        return terms | check | super()._settings()
 
     def _report(self) -> dict[str, Any]:
-        certificate = self._certificate
+        certificate, check = self._certificate, self._check
+        progress = certificate.progress
+        if check.is_running:
+            progress = Progress(progress.test, "promise", *check.counts)
         return {
             "epsilon": self._epsilon,
             "delta": self._delta,
             "independence": self._independence,
             "noise": certificate.noise,
-            "route": certificate.route,
-            "progress": certificate.progress,
+            "route": certificate.route if self._verdict == "certified" else None,
+            "progress": progress,
             "cause": self._cause,
+            "promise": self._promise,
+            "independence_at_most": check.independence_at_most,
         }
+
+
+def _raised(name: str, budget: int | None, new_budget: int | None) -> int | None:
+    return budget if new_budget is None else as_count(name, new_budget, budget or 0)

@@ -30,7 +30,7 @@ class CoHalving(Reduction):
         ``epsilon * independence`` of at least 1e-6, and name an alternative below that.
     cover2 : cover, optional
         The cover of view 2. By default the same as ``cover``.
-    epsilon, independence, delta, classes, max_labels, max_draws, seed
+    epsilon, independence, delta, classes, max_labels, max_draws, seed, check_promise
         As for `Reduction`.
 
     Examples
@@ -56,6 +56,7 @@ class CoHalving(Reduction):
         max_labels: int | None = None,
         max_draws: int | None = None,
         seed: int = 0,
+        check_promise: bool | None = None,
     ) -> None:
         covers = cover, cover if cover2 is None else cover2
         super().__init__(
@@ -66,6 +67,7 @@ class CoHalving(Reduction):
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
+            check_promise=check_promise,
             seed=seed,
         )
         n_rows = _SAMPLE_FACTOR / (self._epsilon * self._independence)

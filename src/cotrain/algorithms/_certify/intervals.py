@@ -40,7 +40,7 @@ class IntervalCoTraining(Reduction):
     minority_rate : float in (0, 0.5]
         The paper's alpha, the share of the rarer class. The initial sample has
         ``8 * k / minority_rate`` labels, at most 100,000. The certificate does not rest on it.
-    epsilon, independence, delta, classes, max_labels, max_draws, seed
+    epsilon, independence, delta, classes, max_labels, max_draws, seed, check_promise
         As for `Reduction`.
 
     Examples
@@ -69,6 +69,7 @@ class IntervalCoTraining(Reduction):
         max_labels: int | None = None,
         max_draws: int | None = None,
         seed: int = 0,
+        check_promise: bool | None = None,
     ) -> None:
         k = as_count("k", k, 1, MAX_INITIAL_LABELS)
         n_initial = 8 * k / as_real("minority_rate", minority_rate, "(0, 0.5]")
@@ -85,6 +86,7 @@ class IntervalCoTraining(Reduction):
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
+            check_promise=check_promise,
             seed=seed,
         )
         self._certificate = Window(self._epsilon, self._delta, self._independence)

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from cotrain._data.hypothesis import Hypothesis
-from cotrain._data.rows import BadRowError, Rows, copy_row, stack
-from cotrain._data.types import Array
+from cotrain._data.rows import BadRowError, Rows, as_dense, copy_row, stack
+from cotrain._data.types import Array, Floats, Integers
 from cotrain._data.undo import Undo
+from cotrain.certificate._promise import DISPUTED, UNUSABLE
 from cotrain.learners._base import Learner, NotRealizableError, OnlineLearner
 from cotrain.learners._forms import LinearForm, StepsForm
 from cotrain.learners._halfspace import Halfspace
@@ -159,6 +160,15 @@ class LearnerPair:
     def hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
         return self.first.as_hypothesis(), self.second.as_hypothesis()
 
+    def sides(self, rows1: Rows, rows2: Rows) -> Integers:
+        signs1, signs2 = self.first.predict_rows(rows1), self.second.predict_rows(rows2)
+        return np.where(
+            signs1 * signs2 == 0, UNUSABLE, np.where(signs1 == signs2, signs1 > 0, DISPUTED)
+        )
+
+    def sureness(self, rows1: Rows, rows2: Rows) -> list[Floats]:
+        return [_sureness(self.first, rows1), _sureness(self.second, rows2)]
+
     # Learning from labels.
 
     def has_use_for(self, example: Example) -> bool:
@@ -191,6 +201,17 @@ def _sign(learner: Learner, row: Rows, view: int) -> int:
     if not (sign := learner.predict_rows(row).item()):
         raise BadRowError(0, view, learner.describe_flaw(row))
     return sign
+
+
+def _sureness(learner: Learner, rows: Rows) -> Floats:
+    form = learner.kernel_form(rows)
+    if not isinstance(form, StepsForm):
+        return np.abs(np.asarray(learner.score_rows(rows), np.float64))
+    # On the line it is the distance to the nearest end of an interval.
+    points, ends = as_dense(rows)[:, 0].astype(np.float64), np.r_[-np.inf, form.edges, np.inf]
+    above = ends.searchsorted(points, "right")
+    distances: Floats = np.minimum(points / 2 - ends[above - 1] / 2, ends[above] / 2 - points / 2)
+    return distances
 
 
 def _count_usable(learner: Learner, rows: Rows, view: int) -> int:

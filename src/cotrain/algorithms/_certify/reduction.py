@@ -5,7 +5,10 @@
         2. at a disagreement: buy its label, teach both learners, and begin again
         3. after a long streak, buy fresh labels: a few if both classes were predicted, else many
            at a mistake: teach both learners, and begin again
-           if there is none: return the pair
+        4. try to refute the promise of independence; a mistake there counts as in step 3
+           if it stands: return the pair
+
+Step 4 is not in the paper, which takes the promise on trust.
 
 `Model` runs the loop: it calls `_advance` with the next rows, and `_on_answer` with each label. The
 certificate knows which step is due, and `cotrain.certificate` says why each lasts long enough.
@@ -20,7 +23,7 @@ from cotrain._data.types import Label
 from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.pair import Example, LearnerPair
 from cotrain.algorithms._certify.query_rule import QueryRule, count_unwanted
-from cotrain.algorithms._certify.streak_test import streak_test
+from cotrain.algorithms._certify.streak_test import noise_of, streak_test
 from cotrain.certificate._streak import Certificate
 from cotrain.learners._base import NotRealizableError, OnlineLearner
 from cotrain.protocol import AnswerReport
@@ -46,14 +49,14 @@ class Reduction(CertifiedModel):
         The error to certify.
     independence : float in (0, 1]
         The paper's lambda: given the class, any two events, one in each view, occur together at
-        least this fraction as often as if the views were independent. It is your promise; the
-        algorithm cannot check it.
+        least this fraction as often as if the views were independent. It is your promise: the
+        algorithm tries to refute it, but cannot prove it.
     delta : float in (0, 1)
         The chance allowed for a false certificate.
-    noise : float in [0, 0.5)
-        Your bound on the chance that a label is flipped, each independently of the others. Above
-        0 it needs a budget, and a learner that survives wrong labels: one whose own ``noise`` is
-        above 0, such as ``learners.BayesianHalfspace(noise)``.
+    noise : float in [0, 0.5), optional
+        Your bound on the chance that a label is flipped, each independently of the others. By
+        default it is the learner's own ``noise``, or 0. Above 0 it needs a budget, and a learner
+        that survives wrong labels, such as ``learners.BayesianHalfspace(noise)``.
     n_checks : int
         Fresh labels that must bear the pair out before it is certified, on top of the test. They
         need no promise: a pair with error e passes them with probability ``(1 - e)**n_checks``.
@@ -67,6 +70,11 @@ class Reduction(CertifiedModel):
         Stop without a certificate after this many answers, or rows.
     seed : int
         For learners that draw random numbers.
+    check_promise : bool, optional
+        Before certifying, look for evidence that the views depend on each other or that the rows
+        are sorted or repeated, and stop with ``"promise_broken"`` if there is any. It takes about
+        5,000 rows and 5 to 11 labels, more under noise. By default it does so unless `simulate`
+        knows that its problem keeps the promise.
 
     Examples
     --------
@@ -96,16 +104,18 @@ class Reduction(CertifiedModel):
         epsilon: float,
         independence: float,
         delta: float = 0.05,
-        noise: float = 0.0,
+        noise: float | None = None,
         n_checks: int = 0,
         query_rule: QueryRule | None = None,
         classes: Iterable[Label] = (-1, 1),
         max_labels: int | None = None,
         max_draws: int | None = None,
         seed: int = 0,
+        check_promise: bool | None = None,
     ) -> None:
         if not (query_rule is None or callable(query_rule)):
             raise TypeError(f"query_rule must be a function or None, got {query_rule!r}")
+        pair = LearnerPair.adopt(learner, learner2)
         super().__init__(
             epsilon=epsilon,
             independence=independence,
@@ -113,17 +123,18 @@ class Reduction(CertifiedModel):
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
+            check_promise=check_promise,
+            noise=noise_of(pair) if noise is None else noise,
             seed=seed,
         )
-        self._pair = LearnerPair.adopt(learner, learner2)
+        self._pair = pair
         self._certificate = streak_test(
             self._pair,
             self._epsilon,
             self._delta,
             self._independence,
-            noise=noise,
+            noise=self._check.noise,
             n_checks=n_checks,
-            has_budget=max_labels is not None or max_draws is not None,
         )
         self._asked, self._deferred, self._query_rule = None, [], query_rule
 
@@ -162,19 +173,26 @@ class Reduction(CertifiedModel):
             # Step 2: buy the label of a disagreement.
             return 1, self._ask_unless_implied(self._pair.examine(rows1, rows2))
 
-        # Step 3: buy the label of a fresh row.
-        self._asked = self._pair.examine(rows1, rows2)
-        return 1, True
+        # Step 3 buys the label of the next row, and step 4 that of a row which it picks.
+        n_rows, asks = self._advance_check(rows1, rows2) if self._check.is_running else (1, True)
+        if asks:
+            self._asked = self._pair.examine(rows1[n_rows - 1 :], rows2[n_rows - 1 :])
+        return n_rows, asks
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
         certificate, example = self._certificate, self._asked.labelled(2 * answer - 1)
         report = AnswerReport(self._why_asked(example), *example.mistakes)
-        if not certificate.survives(example.label, example.both_right):
-            self._teach(example)  # a mistake, in step 2 or 3
-        elif certificate.count_label(example.label, example.both_right):
+        if self._check.is_running:
+            survives = self._survives_check(example.both_right)
+        else:
+            survives = certificate.survives(example.label, example.both_right)
+            if survives and certificate.count_label(example.label, example.both_right):
+                self._test_passed()  # step 3 found no mistake
+        if not survives:
+            self._teach(example)
+        elif self._verdict:
             self._deferred = []
-            self._certify()  # step 3 found none
         elif self._pair.has_use_for(example):
             self._append_undoably(self._deferred, example)
         return report
@@ -234,6 +252,8 @@ class Reduction(CertifiedModel):
         self._certificate.count_agreements(n_rows, n_positive)
 
     def _why_asked(self, example: Example) -> str:
+        if self._check.is_running:
+            return "promise"
         if self._certificate.phase != "streak":
             return self._certificate.phase
         return "rule" if example.signs[0] == example.signs[1] else "disagreement"

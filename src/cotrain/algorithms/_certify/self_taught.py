@@ -11,8 +11,8 @@ reset both beliefs, and step on each held label in order.
     3. stall     if disagreements grow no rarer: restart, and buy as many of them as labels are held
     4. constant  after a long streak of one class: probe, and collapse at a mistake
     5. sign      after a balanced streak: collapse if the held labels find the split unrelated
-                 buy a few labels; if they bear the pair out, and so do the checks, return it
-                 if they do not: negate it the first time, and collapse the second
+                 buy a few labels; if they fail, negate the pair the first time, collapse the second
+                 try to refute the promise; collapse at a mistake, and if it stands return the pair
     6. collapse  buy a sample of fresh labels, each time twice as large; go on as after a stall
     7. from the third collapse on, step each view on its own, and buy every disagreement
 """
@@ -43,12 +43,9 @@ _MAX_COLLAPSES = 3
 class SelfTaughtCoTraining(CertifiedModel):
     """Certify a halfspace from a dozen labels, by learning from disagreements without buying them.
 
-    In 32 dimensions it certifies an error of 1e-3 with about 11 labels, where `Reduction` buys 157
-    or more. The certificate is the same, but **it leans much harder on your promise of
-    independence**: it finds any split on which the views agree, and a dozen labels cannot tell
-    that from the target. Where both views shared a feature that gave the label in 95% of rows, it
-    certified a wrong pair in 114 runs of 200, and the same learner in `Reduction` in 14. Unless
-    you are sure of the promise, set ``n_checks=100``, which left none, or 1,000 under noise.
+    The certificate is that of `Reduction`, but it leans much harder on your promise of
+    independence: it finds any split on which the views agree, and a dozen labels cannot tell that
+    from the target. So leave ``check_promise`` on unless you are sure.
 
     Views must be dense, with at most 1,024 features. It asks nothing of the first 4,096 rows.
 
@@ -65,7 +62,7 @@ class SelfTaughtCoTraining(CertifiedModel):
         Under noise they tolerate the flips that ``noise`` explains, so far more are needed.
     fit_intercept : bool
         Learn a constant term too. Without it, both halfspaces pass through the origin.
-    independence, delta, classes, max_labels, max_draws
+    independence, delta, classes, max_labels, max_draws, check_promise
         As for `Reduction`.
     seed : int
         Has no effect: the algorithm draws no random numbers.
@@ -105,6 +102,7 @@ class SelfTaughtCoTraining(CertifiedModel):
         max_labels: int | None = None,
         max_draws: int | None = None,
         seed: int = 0,
+        check_promise: bool | None = None,
     ) -> None:
         super().__init__(
             epsilon=epsilon,
@@ -113,6 +111,8 @@ class SelfTaughtCoTraining(CertifiedModel):
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
+            check_promise=check_promise,
+            noise=noise,
             seed=seed,
         )
         self._pair = BeliefPair.adopt(BayesianHalfspace(noise, fit_intercept=fit_intercept), None)
@@ -121,9 +121,8 @@ class SelfTaughtCoTraining(CertifiedModel):
             self._epsilon,
             self._delta,
             self._independence,
-            noise=noise,
+            noise=self._check.noise,
             n_checks=n_checks,
-            has_budget=max_labels is not None or max_draws is not None,
         )
         self._asked, self._held = None, []
         self._n_free_steps, self._n_to_buy, self._was_negated = 0, 0, False
@@ -154,25 +153,31 @@ class SelfTaughtCoTraining(CertifiedModel):
             if is_free and (n_rows := self._teach_freely(rows1, rows2)):
                 return n_rows, False
 
-        # Every other step buys a label: of this disagreement, or of a fresh row.
-        self._asked = self._pair.examine(rows1, rows2)
-        return 1, True
+        # Every other step buys a label: of this row, or of one that the check picks.
+        n_rows, asks = self._advance_check(rows1, rows2) if self._check.is_running else (1, True)
+        if asks:
+            self._asked = self._pair.examine(rows1[n_rows - 1 :], rows2[n_rows - 1 :])
+        return n_rows, asks
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
         certificate, example = self._certificate, self._asked.labelled(2 * answer - 1)
         reason = "disagreement" if certificate.phase == "streak" else certificate.phase
         self._append_undoably(self._held, example)
-        if not certificate.survives(example.label, example.both_right):
-            self._on_failure(example)
+        if self._check.is_running:
+            reason = "promise"
+            if not self._survives_check(example.both_right):
+                self._on_failure(example, reason)
+        elif not certificate.survives(example.label, example.both_right):
+            self._on_failure(example, certificate.phase)
         elif certificate.count_label(example.label, example.both_right):
-            self._certify()
+            self._test_passed()
         return AnswerReport(reason, *example.mistakes)
 
-    def _on_failure(self, example: Example) -> None:
+    def _on_failure(self, example: Example, phase: str) -> None:
         """Go on from a label that ends a test or a sample."""
         certificate = self._certificate
-        phase, n_bought = certificate.phase, certificate.n_done + 1
+        n_bought = certificate.n_done + 1
         is_starting = not all(certificate.classes_seen)
         certificate.fail(example.label)
         match phase:
@@ -193,7 +198,7 @@ class SelfTaughtCoTraining(CertifiedModel):
                 self._begin_epoch(self._n_draws)
             case "probe":  # step 7
                 self._step([example])
-            case "check" if not self._is_self_teaching:  # step 7
+            case "check" | "promise" if not self._is_self_teaching:  # step 7
                 self._restart(n_to_buy=0)
             case _:  # step 5: the sign again, or a check
                 self._collapse()

@@ -8,6 +8,12 @@ from cotrain.certificate._streak import Certificate
 MAX_CHECKS = 10**6
 
 
+def noise_of(pair: LearnerPair) -> float:
+    """Return the most flipped labels that either learner expects."""
+    stated = (getattr(learner, "noise", None) or 0.0 for learner in pair.as_given())
+    return max(as_real("the learner's noise", noise, "[0, 0.5)") for noise in stated)
+
+
 def streak_test(
     pair: LearnerPair,
     epsilon: float,
@@ -16,28 +22,21 @@ def streak_test(
     *,
     noise: float,
     n_checks: int,
-    has_budget: bool,
 ) -> Certificate:
     """Return the first test of a pair, or raise ValueError."""
-    noise = as_real("noise", noise, "[0, 0.5)")
     if noise:
-        _check_noise(noise, epsilon, has_budget)
+        _check_noise(noise, epsilon)
     for learner in pair.as_given():
         _check_learner(learner, epsilon, noise)
     terms = epsilon, delta, independence, as_count("n_checks", n_checks, 0, MAX_CHECKS)
     return NoisyCertificate(*terms, noise) if noise else Certificate(*terms)
 
 
-def _check_noise(noise: float, epsilon: float, has_budget: bool) -> None:
+def _check_noise(noise: float, epsilon: float) -> None:
     if epsilon >= (limit := (1 - 2 * noise) / (1 - noise)) * (1 - 1e-9):
         raise ValueError(
             f"at noise={noise}, no labels tell a pair from its negation unless epsilon is "
             f"below {limit:.3g}, got {epsilon}; lower epsilon"
-        )
-    if not has_budget:
-        raise ValueError(
-            "with noise above 0 a run needs a budget, since on a very rare class it might "
-            "never end: set max_labels or max_draws"
         )
 
 

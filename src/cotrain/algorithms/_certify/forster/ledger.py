@@ -154,6 +154,10 @@ class Ledger:
         """Charge the budget for a rule that has passed."""
         self.budget -= self.allowance
 
+    def refund(self) -> None:
+        """Restore the budget, since every rule was dropped. Their tests stay counted."""
+        self.budget = self.epsilon / 2
+
     def _level(self, number: int) -> float:
         return math.log(4 * number * (number + 1)) - math.log(self.delta)
 

@@ -3,7 +3,7 @@
 Each step is a phase, and a method below. `ledger` says how long each lasts, and why that is enough.
 
     repeat:
-        sample   rows of view 1 that no rule covers; if they are rare, return the list
+        sample   rows of view 1 that no rule covers; if they are rare, go to the check
                  transform them, and train a new rule on the labels so far
         streak   draw until the rule and the referee, view 2, are confident of different signs
                  on such a violation: buy the label, train both, and begin the streak again
@@ -11,6 +11,7 @@ Each step is a phase, and a method below. `ledger` says how long each lasts, and
         measure  the region of which the rule is the first to be confident
         sign     buy a few labels there; on a mistake train both, and begin again
         append the rule to the list
+    check        try to refute the promise; at a mistake drop the rules, or else return the list
 """
 
 from collections.abc import Iterable, Iterator
@@ -56,7 +57,7 @@ class ForsterCoTraining(CertifiedModel):
         In view 1, the density at any row is at least this fraction of the density at its negation:
         the alpha of Theorem 4.3. It is your promise, like ``independence``. Features that are never
         negative break it. A run that sees it plainly broken ends with ``"not_realizable"``.
-    epsilon, independence, delta, classes, max_labels, max_draws
+    epsilon, independence, delta, classes, max_labels, max_draws, check_promise
         As in `Reduction`.
     seed : int
         Has no effect: the algorithm draws no random numbers.
@@ -92,6 +93,7 @@ class ForsterCoTraining(CertifiedModel):
         max_labels: int | None = None,
         max_draws: int | None = None,
         seed: int = 0,
+        check_promise: bool | None = None,
     ) -> None:
         super().__init__(
             epsilon=epsilon,
@@ -100,6 +102,7 @@ class ForsterCoTraining(CertifiedModel):
             classes=classes,
             max_labels=max_labels,
             max_draws=max_draws,
+            check_promise=check_promise,
             seed=seed,
         )
         self._symmetry = as_real("symmetry", symmetry, "(0, 1]")
@@ -137,6 +140,9 @@ class ForsterCoTraining(CertifiedModel):
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
         step = min(self._pair.rules.step, self._pair.referee.step)
         X1, X2 = dense(rows1[:step]), dense(rows2[:step])
+        if self._check.is_running:
+            n_rows, asks = self._advance_check(X1, X2)
+            return self._ask(X1, X2, index=n_rows - 1) if asks else (n_rows, False)
         match self._certificate.phase:
             case "sample":
                 return self._draw_sample(X1, X2), False
@@ -164,7 +170,7 @@ class ForsterCoTraining(CertifiedModel):
             self._keep(piece)
             ledger.count(n_rows, len(piece))
             if not ledger.n_lacking:
-                self._certify()
+                self._test_passed()
             return n_rows
         with self._unless_refuted():
             sample = np.concatenate([*self._pieces, piece])
@@ -258,10 +264,14 @@ class ForsterCoTraining(CertifiedModel):
         (x1, x2), label, ledger = self._asked, 2 * answer - 1, self._certificate
         wrong1 = self._pair.rules.signs(x1).item() != label
         wrong2 = self._pair.referee.signs(x2).item() != label
-        report = AnswerReport("sign" if ledger.phase == "sign" else "disagreement", wrong1, wrong2)
+        reason = "sign" if ledger.phase == "sign" else "disagreement"
         old1, old2 = self._examples
         examples = np.vstack([old1, label * x1]), np.vstack([old2, label * x2])
-        if ledger.phase == "sign" and not wrong1:
+        if self._check.is_running:
+            reason = "promise"
+            if not self._survives_check(not wrong1) and not self._verdict:
+                self._drop_rules()
+        elif ledger.phase == "sign" and not wrong1:
             ledger.count(1)
             if not ledger.n_lacking:  # the rule stays in the list
                 ledger.spend()
@@ -273,9 +283,22 @@ class ForsterCoTraining(CertifiedModel):
                     self._train(self._pair.rules, self._pair.referee, examples, self._sample)
                 )
         self._examples, self._asked = examples, None
-        return report
+        return AnswerReport(reason, wrong1, wrong2)
+
+    def _drop_rules(self) -> None:
+        """Begin the list again, since a rule that has passed cannot be taught. Labels are kept."""
+        self._pair = RulePair(RuleList(()), self._pair.referee)
+        self._certificate.refund()
+        self._begin_round()
 
     # The rest of the protocol.
+
+    def _on_skip(self, id: int) -> None:
+        if self._check.is_running:  # no rule is on test, so the last sample is what is drawn again
+            self._check.cancel()
+            self._begin_round()
+        else:
+            super()._on_skip(id)
 
     @contextmanager
     def _unless_refuted(self) -> Iterator[None]:

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from cotrain._data.hypothesis import Hypothesis
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, count_finite
 from cotrain._data.types import Array, Booleans, Floats, Integers, Signs
 from cotrain.algorithms._certify.forster.bad_rows import refuse_bad_rows
 from cotrain.algorithms._certify.forster.transform import THICKNESS, ForsterTransform
+from cotrain.certificate._promise import UNUSABLE
 from cotrain.kernels import _dispatch
 from cotrain.learners._blocks import map_blocks
 from cotrain.learners._cone import analytic_center
@@ -149,3 +150,13 @@ class RulePair:
 
         # View 2 is no part of the output, so it abstains from the error.
         return Hypothesis(signs), Hypothesis(lambda rows: np.zeros(len(rows), np.int8))
+
+    def sides(self, rows1: Rows, rows2: Rows) -> Integers:
+        # The certificate is about the list, so the referee has no say in this.
+        sides, n_usable = np.full(len(rows1), UNUSABLE), min(map(count_finite, (rows1, rows2)))
+        if n_usable:
+            sides[:n_usable] = self.rules.predict(rows1[:n_usable])
+        return sides
+
+    def sureness(self, rows1: Rows, rows2: Rows) -> list[Floats]:
+        return []
