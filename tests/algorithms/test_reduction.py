@@ -10,7 +10,7 @@ X1, X2, Y = problems.Halfspaces(dim=5, margin=0.2).sample(5000, seed=0)
 
 
 def reduction(*pair, **options):
-    options = {"epsilon": 0.02, "independence": 1} | options
+    options = {"epsilon": 0.02, "independence": 1, "check_promise": False} | options
     return Reduction(*pair or [learners.Perceptron()], **options)
 
 
