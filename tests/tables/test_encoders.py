@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cotrain
 from cotrain.tables import TableViews
+from cotrain.tables._encoders.cache import EmbeddingCache
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 TEXTS = ["the cat sat down", "a kitten is resting", "", "shares fell sharply", "the cat sat down"]
@@ -78,12 +79,21 @@ def test_the_cache_is_by_model_and_text(tmp_path):
         encoder.seen.clear()
         TableViews(encoder).fit(FRAME)
         assert len(encoder.seen) == 3
-    assert not any(b"kitten" in file.read_bytes() for file in (tmp_path / "cache").iterdir())
+    assert not any(b"kitten" in file.read_bytes() for file in (tmp_path / "cache").glob("*/*"))
+
+
+def test_the_cache_stays_within_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("cotrain.tables._encoders.cache._MOST_BYTES", 300_000)
+    cache, texts = EmbeddingCache(tmp_path, "model"), list(map(str, range(200)))
+    for start in range(0, 200, 5):
+        cache.put(texts[start : start + 5], np.ones((5, 700)))
+    assert sum(file.stat().st_size for file in tmp_path.glob("*/*")) < 400_000
+    assert list(cache.get([texts[0], texts[-1]])) == [texts[-1]]
 
 
 def test_a_damaged_cache_costs_only_time(tmp_path):
     expected = TableViews(Letters(cache_key="a"), cache=tmp_path).fit_transform(FRAME)[1]
-    next(tmp_path.glob("*.sqlite")).write_bytes(b"not a database" * 100)
+    next(tmp_path.glob("*/cache.db")).write_bytes(b"not a database" * 100)
     with pytest.warns(UserWarning, match="not cached"):
         views = TableViews(Letters(cache_key="a"), cache=tmp_path).fit_transform(FRAME)
     assert_array_equal(views[1], expected)
@@ -117,7 +127,7 @@ def test_a_callable_that_misbehaves_is_named(encoder, message):
 
 
 def test_the_bar_shows_only_if_asked_for_away_from_a_terminal(capsys):
-    TableViews(Letters()).fit({"text": [f"text number {n}" for n in range(600)]})
+    TableViews(Letters()).fit({"text": [f"text number {n}" for n in range(200)]})
     assert capsys.readouterr() == ("", "")
     TableViews(Letters(), progress=True).fit(FRAME)
     assert "3/3" in capsys.readouterr().err

@@ -40,9 +40,9 @@ def read(path, columns=None, **options):
     return {name: list(cells) for name, cells in sheet_at(path, columns, **options).cells.items()}
 
 
-def copied(source, target):
+def copied(source, target, added="x"):
     table = open_table(source, [], ReadOptions())
-    write_extended(target, table, ["new"], (["x"] for _ in table.rows()))
+    write_extended(target, table, ["new"], ([added] for _ in table.rows()))
     return target
 
 

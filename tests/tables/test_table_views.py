@@ -11,8 +11,11 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import cotrain
 from cotrain.tables import TableViews
@@ -139,6 +142,7 @@ def as_polars(columns):
         lambda columns: pd.DataFrame(columns).convert_dtypes().set_index("id", drop=False),
         lambda columns: pa.concat_tables([pa.table(columns)[:50], pa.table(columns)[50:]]),
         pa.record_batch,
+        lambda columns: pa.table(columns).to_pylist(),
         as_polars,
     ],
 )
@@ -295,6 +299,27 @@ def test_the_views_are_the_same_after_saving_or_pickling(tmp_path):
     for copy in cotrain.load(tmp_path / "views.cotrain"), pickle.loads(pickle.dumps(features)):
         assert repr(copy) == repr(features)
         assert_same(copy.transform(mixed()), views)
+
+
+def test_joined_views_are_a_step_of_a_pipeline_that_can_be_searched():
+    frame, y = pd.DataFrame(mixed()), ["not" in text.split() for text in mixed()["report"]]
+    pipeline = make_pipeline(TableViews(joined=True), LogisticRegression(C=100))
+    search = GridSearchCV(pipeline, {"tableviews__columns": [["price"], ["report"]]}, cv=2)
+    assert search.fit(frame, y).best_params_ == {"tableviews__columns": ["report"]}
+    assert search.score(frame, y) == 1
+
+
+@pytest.mark.parametrize("y", [None, [0, 1] * 60])
+def test_a_list_of_views_says_why_it_is_no_step_of_a_pipeline(y):
+    with pytest.raises(TypeError, match="joined=True"):
+        make_pipeline(TableViews(), LogisticRegression()).fit(mixed(), y)
+
+
+def test_a_clone_has_the_arguments_and_is_not_fitted():
+    features = TableViews(groups=[["report"], ["price"]], kinds={"price": "number"}, seed=3)
+    views, copy = features.fit_transform(mixed()), clone(features)
+    assert (copy.get_params(), copy.view_names) == (features.get_params(), [])
+    assert_same(copy.fit_transform(mixed()), views)
 
 
 def test_a_file_opens_without_the_extra_and_the_work_names_it(tmp_path):

@@ -187,6 +187,16 @@ def stack(pieces: Sequence[Rows]) -> Rows:
     )
 
 
+def side_by_side(blocks: Sequence[Matrix]) -> Matrix:
+    """Return the features of `blocks` as one matrix, which is sparse if any of them is."""
+    if all(isinstance(block, np.ndarray) for block in blocks):
+        return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    from scipy import sparse
+
+    parts = [b.to_scipy() if isinstance(b, Csr) else sparse.csr_matrix(b) for b in blocks]
+    return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+
+
 def count_values(rows: Rows) -> int:
     """Count the numbers that the rows hold."""
     return int(rows.indptr[-1] - rows.indptr[0]) if isinstance(rows, Csr) else rows.size

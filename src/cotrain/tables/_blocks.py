@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
+from cotrain._data.rows import side_by_side
 from cotrain._data.types import Array, Booleans, Integers, Matrix
+from cotrain.tables._cells import texts_array
 from cotrain.tables._encodings import Block, FieldEncoding, Fields, Kind, Meaning, Terms, Vectors
 from cotrain.tables._errors import TableError, listing, quoted
 from cotrain.tables._fields import (
@@ -19,15 +20,15 @@ from cotrain.tables._fields import (
     fit_fields,
     is_familiar,
     least_count,
-    side_by_side,
 )
 from cotrain.tables._sheet import Contents
 from cotrain.tables._terms import (
+    Tokens,
     content_words,
+    cut,
     encode_terms,
     fit_terms,
     has_known_word,
-    narrow_terms,
 )
 
 #: From texts to their embeddings, which have unit length, or are zero for an empty text.
@@ -45,7 +46,7 @@ class Featuriser:
         self._sheet = sheet
         self._embed = embed
         self._embeddings: Array | None = None
-        self._words: tuple[Terms, Matrix] | None = None
+        self._noted: set[str] = set()
 
     def fit(
         self, kinds: Mapping[str, Kind], groups: Sequence[Sequence[str]] | None, rows: Integers
@@ -125,17 +126,20 @@ class Featuriser:
         if isinstance(block, Meaning):
             embeddings, self._embeddings = self._embedded(block.columns), None
             return _centred(embeddings, block.mean)
-        if self._words and _is_within(block, self._words[0]):
-            return narrow_terms(block, *self._words)  # So the texts are cut up only once.
-        texts = self._joined(block.columns)
-        features = encode_terms(block, texts)
-        self._words = block, features
-        n_filled = np.count_nonzero(np.asarray(pc.binary_length(texts)))
-        if np.count_nonzero(np.diff(features.indptr)) < n_filled / 2:
-            self._sheet.table.note(
-                f"most texts in {listing(block.columns)} have no word that the model knows"
-            )
+        tokens = self._tokens(block.columns)
+        features = encode_terms(block, tokens)
+        if self._noted.isdisjoint(block.columns):  # Content words say nothing more than words.
+            self._noted.update(block.columns)
+            n_filled = int(np.count_nonzero(np.diff(tokens.ends) > 1))
+            n_unknown = n_filled - int(np.count_nonzero(np.diff(features.indptr)))
+            remark = f"most texts in {listing(block.columns)} have no word that the model knows"
+            self._sheet.table.note(remark, remark, n_unknown, among=n_filled)
         return features
+
+    def _tokens(self, columns: Sequence[str]) -> Tokens:
+        if (key := tuple(columns)) not in self._sheet.tokens:
+            self._sheet.tokens[key] = cut(self._joined(columns))
+        return self._sheet.tokens[key]
 
     def familiar(self, blocks: Iterable[Block]) -> Booleans:
         """Mark the rows that hold anything that the `blocks` know."""
@@ -148,7 +152,7 @@ class Featuriser:
                         marks |= is_familiar(encoding, self._sheet)
             elif isinstance(block, Terms) and seen.isdisjoint(block.columns):
                 seen.update(block.columns)
-                marks[~marks] = has_known_word(block, self._joined(block.columns).filter(~marks))
+                marks |= has_known_word(block, self._tokens(block.columns))
         return marks
 
     def _embedded(self, columns: list[str]) -> Array:
@@ -175,7 +179,7 @@ def encode_names(view: Sequence[Block], classes: Sequence[object], embed: Embed 
     blocks = []
     for block in view:
         if isinstance(block, Terms):
-            blocks.append(encode_terms(block, pa.array(names, pa.large_string())))
+            blocks.append(encode_terms(block, cut(texts_array(names))))
         elif isinstance(block, Meaning) and embed:
             # Names differ from sentences in a way that they all share, and their mean removes it.
             embeddings = embed(names)
@@ -186,10 +190,6 @@ def encode_names(view: Sequence[Block], classes: Sequence[object], embed: Embed 
     return side_by_side(blocks)
 
 
-def _is_within(terms: Terms, wider: Terms) -> bool:
-    return terms.columns == wider.columns and set(terms.terms) <= set(wider.terms)
-
-
 def _centred(embeddings: Array, mean: Array) -> Array:
     """Centre `embeddings` in place, and bring them back to unit length. Zeros stay zeros."""
     if embeddings.shape[1] != len(mean):
@@ -198,4 +198,5 @@ def _centred(embeddings: Array, mean: Array) -> Array:
         )
     is_filled = embeddings.any(axis=1, keepdims=True)
     np.subtract(embeddings, mean.astype(np.float32), out=embeddings, where=is_filled)
-    return np.asarray(normalize(embeddings, copy=False)) if len(embeddings) else embeddings
+    lengths = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings))[:, None]
+    return np.asarray(np.divide(embeddings, lengths, out=embeddings, where=lengths > 0))

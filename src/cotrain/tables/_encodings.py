@@ -116,7 +116,7 @@ class Fields:
 
 
 @stored("TermsBlock", columns="columns", terms="terms", weights="weights")
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Terms:
     """Joined text as binary tf-idf of unit length. A term is a token, or two with a space."""
 

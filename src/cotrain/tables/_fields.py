@@ -1,13 +1,13 @@
 """From columns of categories, numbers, dates and vectors to features."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal, cast
 
 import numpy as np
 from scipy import sparse
 
+from cotrain._data.rows import side_by_side
 from cotrain._data.types import Array, Booleans, Integers, Matrix
 from cotrain.tables._encodings import Categories, FieldEncoding, Fields, Kind, Ramps, Vectors
 from cotrain.tables._errors import quoted
@@ -96,15 +96,6 @@ def encode_fields(fields: Fields, sheet: Contents[Any]) -> Matrix:
     return features
 
 
-def side_by_side(blocks: Sequence[Matrix]) -> Matrix:
-    """Return the features of `blocks` as one matrix, which is sparse if any of them is."""
-    if len(blocks) == 1:
-        return blocks[0]
-    if any(map(sparse.issparse, blocks)):
-        return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr")
-    return np.hstack(blocks)
-
-
 def _encode(encoding: FieldEncoding, sheet: Contents[Any], rows: Integers | slice) -> Matrix:
     if isinstance(encoding, Categories):
         return encode_categories(encoding, sheet)[rows]
@@ -163,8 +154,6 @@ def note_if_strange(sheet: Contents[Any], column: str, is_strange: Booleans) -> 
     """Point out a column that seems to be in other units or codes than the model knows."""
     is_filled = sheet.cells[column].is_filled()
     rows = np.flatnonzero(is_strange & is_filled)
-    if len(rows) > np.count_nonzero(is_filled) / 2:
-        sheet.table.note(
-            f"most cells of column {quoted(column)} are unlike any that the model knows: "
-            + sheet.cite(column, rows[0])
-        )
+    remark = f"most cells of column {quoted(column)} are unlike any that the model knows"
+    example = f": {sheet.cite(column, rows[0])}" if len(rows) else ""
+    sheet.table.note(remark + example, remark, len(rows), among=int(is_filled.sum()))

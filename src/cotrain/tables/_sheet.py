@@ -19,6 +19,7 @@ from cotrain.tables._labels import read_labels
 from cotrain.tables._names import find_name, name_key
 from cotrain.tables._numbers import Readings, read_numbers
 from cotrain.tables._table import Table
+from cotrain.tables._terms import Tokens
 from cotrain.tables._vectors import floats_within, read_vectors
 
 _SourceT = TypeVar("_SourceT", bound=Table)
@@ -39,6 +40,8 @@ class Contents(Generic[_SourceT]):
         The columns, under the names by which they were asked for.
     ids
         The columns that were left out for being ids.
+    tokens
+        The tokens of some columns' joined text, once they have been cut.
     places
         For each row, its position among all the rows of `table`.
     row_numbers
@@ -57,6 +60,7 @@ class Contents(Generic[_SourceT]):
         self.positions = _find_columns(table, [*self.in_views, *others])
         self.cells = {name: table.cells(position) for name, position in self.positions.items()}
         self.ids: list[str] = []
+        self.tokens: dict[tuple[str, ...], Tokens] = {}
         self._readings: dict[tuple[str, str], Readings] = {}
         if in_views is None:
             self._leave_out_ids(set(map(name_key, no_ids)))

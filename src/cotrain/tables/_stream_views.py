@@ -1,15 +1,15 @@
 """The views of the table models that learnt from a stream. Their features must never change."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
 
+from cotrain._data.rows import side_by_side
 from cotrain._data.types import Matrix
 from cotrain.tables._encodings import Categories, Numbers, StreamView, Words
-from cotrain.tables._fields import encode_categories, note_if_strange, side_by_side
+from cotrain.tables._fields import encode_categories, note_if_strange
 from cotrain.tables._sheet import Contents
 from cotrain.tables._words import words_of
 
@@ -34,12 +34,15 @@ def _encode_column(encoding: Words | Categories | Numbers, sheet: Contents[Any])
 
 
 def _encode_words(encoding: Words, sheet: Contents[Any]) -> Matrix:
-    counter = CountVectorizer(
-        analyzer=words_of, vocabulary=encoding.words, binary=True, dtype=np.float32
-    )
-    features = counter.transform(sheet.cells[encoding.column])
-    features.data *= encoding.weights[features.indices]
-    return normalize(features, copy=False)
+    known = {word: position for position, word in enumerate(encoding.words)}
+    found = [
+        sorted({known[w] for w in words_of(t) if w in known}) for t in sheet.cells[encoding.column]
+    ]
+    indices = np.fromiter(chain.from_iterable(found), np.int64)
+    rows = np.repeat(np.arange(len(found)), list(map(len, found)))
+    weights = encoding.weights[indices].astype(np.float32)
+    weights /= np.sqrt(np.bincount(rows, weights * weights))[rows]
+    return sparse.csr_matrix((weights, (rows, indices)), (len(found), len(known)))
 
 
 def _encode_numbers(encoding: Numbers, sheet: Contents[Any]) -> Matrix:

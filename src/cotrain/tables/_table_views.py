@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import numpy as np
 
 from cotrain._data.checks import as_count, as_flag, require
+from cotrain._data.rows import side_by_side
 from cotrain._data.types import Booleans, Integers, Label, Matrix
 from cotrain.storage import stored
 from cotrain.storage._archive import write
 from cotrain.storage._files import FilePath
 from cotrain.tables._encoders.cache import default_folder
 from cotrain.tables._encoders.encoder import Encoder, EncoderLike
-from cotrain.tables._encodings import Block, EncoderIdentity, Fields, Kind, Meaning, Ramps
+from cotrain.tables._encodings import Block, EncoderIdentity, Fields, Kind, Ramps
 from cotrain.tables._errors import TableError, listing
 from cotrain.tables._names import find_name
 
@@ -41,6 +42,7 @@ _MOST_ROWS_TO_FIT = 50_000
     kinds="_kinds",
     ids="_ids",
     encoder="_identity",
+    joined="_joined",
 )
 class TableViews:
     """Makes views for `cotrain.PoolCoTraining` from the columns of a frame.
@@ -67,6 +69,8 @@ class TableViews:
         Whether to keep embeddings on disk, or the folder for them.
     progress : bool, optional
         Whether to show a bar while embedding. The default is to show one on a terminal.
+    joined : bool
+        Whether to give the views side by side as one matrix, as a scikit-learn ``Pipeline`` needs.
 
     Examples
     --------
@@ -98,6 +102,7 @@ class TableViews:
     _identity: EncoderIdentity | None
     _cache_folder: Path | None
     _progress: bool | None
+    _joined: bool
 
     def __init__(
         self,
@@ -109,8 +114,9 @@ class TableViews:
         seed: int = 0,
         cache: bool | FilePath = True,
         progress: bool | None = None,
+        joined: bool = False,
     ) -> None:
-        _require_extra()
+        require("pyarrow", "tables")
         if columns is not None and groups is not None:
             raise ValueError("give columns or groups, not both")
         self._groups = None if groups is None else [_names("a group", each) for each in groups]
@@ -121,7 +127,7 @@ class TableViews:
         for kind in self._stated_kinds.values():
             if kind not in get_args(Kind):
                 raise ValueError(f"a kind must be one of {listing(get_args(Kind))}, got {kind!r}")
-        self._seed = as_count("seed", seed)
+        self._seed, self._joined = as_count("seed", seed), as_flag("joined", joined)
         self._views, self._view_names, self._kinds, self._ids = [], [], {}, []
         self._identity = self._wanted_encoder = None
         self._restore()
@@ -136,14 +142,6 @@ class TableViews:
         self._given_encoder: EncoderLike | None = None
         self._encoder: Encoder | None = None
         self._cache_folder = self._progress = None
-        blocks = [block for view in self._views for block in view]
-        sizes = [block.n_features for block in blocks if isinstance(block, Meaning)]
-        if sizes != ([len(self._identity.embedding)] if self._identity else []):
-            raise ValueError("its encoder and its views do not match")
-        columns = {column for block in blocks for column in block.columns}
-        is_whole = all(self._views) and len(self._views) == len(self._view_names)
-        if not is_whole or columns != self._kinds.keys():
-            raise ValueError("its views and its columns do not match")
 
     def __repr__(self) -> str:
         encoder = self.encoder_name or self._wanted_encoder
@@ -197,26 +195,30 @@ class TableViews:
         self._wanted_encoder = "" if callable(encoder) else os.fspath(encoder)
         return self
 
-    def fit(self, frame: Any, rows: Iterable[int] | None = None) -> Self:
+    def fit(self, frame: Any, y: Any = ..., *, rows: Iterable[int] | None = None) -> Self:
         """Learn the columns' kinds, terms, categories and scales.
 
         Parameters
         ----------
-        frame : pandas, Polars or Arrow frame, or dict of columns
+        frame : pandas, Polars or Arrow frame, dict of columns, or list of records
+        y
+            Not used. A ``Pipeline`` passes it.
         rows : sequence of int, optional
             The positions of the only rows to fit to.
         """
+        self._check_use(y)
         with _contents(frame, self._wanted_columns, self._stated_kinds) as sheet:
             self._fit(sheet, rows)
         return self
 
-    def fit_transform(self, frame: Any, rows: Iterable[int] | None = None) -> list[Matrix]:
+    def fit_transform(self, frame: Any, y: Any = ..., *, rows: Iterable[int] | None = None) -> Any:
         """Do as `fit`, and return the views of all the rows of `frame`."""
+        self._check_use(y)
         with _contents(frame, self._wanted_columns, self._stated_kinds) as sheet:
             featuriser = self._fit(sheet, rows)
-            return [featuriser.encode(view) for view in self._views]
+            return self._encode(featuriser)
 
-    def transform(self, frame: Any) -> list[Matrix]:
+    def transform(self, frame: Any) -> Any:
         """Return the views of `frame`: float32 arrays or CSR matrices, with a row for each row."""
         self._check_fitted()
         from cotrain.tables._blocks import Featuriser
@@ -224,7 +226,7 @@ class TableViews:
         with _contents(frame, self.columns) as sheet:
             has_text = any(self._kinds.get(column) == "text" for column in sheet.cells)
             featuriser = Featuriser(sheet, self._fitted_encoder() if has_text else None)
-            return [featuriser.encode(view) for view in self._views]
+            return self._encode(featuriser)
 
     def hints(self, classes: Iterable[Label]) -> list[Matrix] | None:
         """Return views with a stand-in row for each class, made from its name; None without text.
@@ -256,6 +258,46 @@ class TableViews:
     def save(self, path: FilePath) -> None:
         """Write what was fitted, and which encoder it needs, to a file for `cotrain.load`."""
         write(self, path)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments that would make these views afresh."""
+        return {
+            "encoder": self._given_encoder or self._wanted_encoder or None,
+            "columns": None if self._groups else self._wanted_columns,
+            "groups": self._groups,
+            "kinds": dict(self._stated_kinds) or None,
+            "seed": self._seed,
+            "cache": self._cache_folder or self._uses_cache,
+            "progress": self._progress,
+            "joined": self._joined,
+        }
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some of the arguments, and forget what was fitted."""
+        vars(self).update(vars(TableViews(**self.get_params() | params)))
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.get_params())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self._views)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(None, TargetTags(required=False), TransformerTags(preserves_dtype=[]))
+
+    def _check_use(self, y: Any) -> None:
+        if y is not ... and not self._joined:
+            raise TypeError(
+                "TableViews gives a list of views, which the next step of a Pipeline cannot take; "
+                "pass joined=True for one matrix. To fit to some rows only, name the argument rows="
+            )
+
+    def _encode(self, featuriser: "Featuriser") -> Any:
+        views = [featuriser.encode(view) for view in self._views]
+        return side_by_side(views) if self._joined else views
 
     def _fit(self, sheet: "Contents[Any]", rows: Iterable[int] | None) -> "Featuriser":
         from cotrain.tables._blocks import Featuriser
@@ -293,7 +335,7 @@ class TableViews:
         return np.sort(shuffled[:_MOST_ROWS_TO_FIT]).astype(np.int64)
 
     def _check_fitted(self) -> None:
-        _require_extra()
+        require("pyarrow", "tables")
         if not self._views:
             raise ValueError("these TableViews are not fitted; call fit or fit_transform first")
 
@@ -305,11 +347,6 @@ class TableViews:
     def _open_encoder(self, given: EncoderLike | None, needs: EncoderIdentity | None) -> Encoder:
         folder = (self._cache_folder or default_folder()) if self._uses_cache else None
         return Encoder(given, needs, folder, self._progress)
-
-
-def _require_extra() -> None:
-    for module in ("pyarrow", "sklearn"):
-        require(module, "tables")
 
 
 def _names(argument: str, names: Sequence[str]) -> list[str]:

@@ -1,32 +1,32 @@
 """Texts as binary tf-idf of their tokens, and of pairs of tokens.
 
-Arrow cuts the texts and NumPy counts the pairs, so no Python runs for each word. A saved model's
-terms depend on how texts are cut, so that must not change.
+A saved model's terms depend on how texts are cut, so that must not change.
 """
 
 import re
-from collections.abc import Iterator
+import sys
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from sklearn.preprocessing import normalize
 
-from cotrain._data.types import Booleans, Integers, Matrix
+from cotrain._data.types import Array, Booleans, Integers, Matrix
+from cotrain.kernels import _dispatch
+from cotrain.kernels._python.terms import INVISIBLE, LETTER, SIGN, SPACE
+from cotrain.tables._cells import texts_array
 from cotrain.tables._encodings import Terms
 from cotrain.tables._words import UNSPACED
 
 # Together they leave room for a model of 1,000 classes.
 _MOST_TERMS = 80_000
 _MOST_CONTENT_WORDS = 40_000
-# It goes before each text, so that a pair says which token is first. Alone it says nothing.
-_START = "\x02"
-_BYTES_AT_ONCE = 2**24
+_BYTES_AT_ONCE = 2**22
 # A token is a run of letters, digits and accents, any other sign, or a character of a script that
 # has no spaces.
-_STANDS_ALONE = rf"([^\pL\pN\pM_\s\pZ]|[{UNSPACED}])"
+_STANDS_ALONE = rf"[^\pL\pN\pM_]|[{UNSPACED}]"
 _INVISIBLE = r"[\p{Cf}\x00-\x08\x0e-\x1b\x7f]"
 _TYPESET = {"'": "[\u2018\u2019]", '"': "[\u201c-\u201e]", "-": r"\p{Pd}"}
 _CONTENT = re.compile(rf"\w\S+|[{UNSPACED}] [{UNSPACED}]")
@@ -34,112 +34,119 @@ _CONTENT = re.compile(rf"\w\S+|[{UNSPACED}] [{UNSPACED}]")
 _NEGATIONS = frozenset(
     ("no", "not", "nor", "neither", "never", "none", "nothing", "nobody", "cannot", "without")
 )
-_STOP_WORDS = ENGLISH_STOP_WORDS - _NEGATIONS
+
+
+class Tokens(NamedTuple):
+    """Some texts' tokens, as positions among the distinct `words`, and where each text's end."""
+
+    numbers: Array
+    ends: Integers
+    words: pa.Array
+
+
+def cut(texts: pa.Array) -> Tokens:
+    """Cut `texts`, which are large strings and not null."""
+    is_foreign = pc.invert(pc.string_is_ascii(texts))
+    if is_foreign.true_count:
+        # Decomposed, since only some releases of Arrow compose, and terms must not depend on that.
+        foreign = pc.utf8_normalize(texts.filter(is_foreign), "NFKD")
+        _learn_characters(foreign)
+        texts = pc.replace_with_mask(texts, is_foreign, foreign)
+    _, bounds, content = (np.frombuffer(buffer or b"", np.uint8) for buffer in texts.buffers())
+    bounds = bounds.view(np.int64)[texts.offset :][: len(texts) + 1]
+    numbers, ends, letters, bounds = _dispatch.build.terms.cut(content, bounds, _alphabet())
+    buffers = pa.py_buffer(bounds), pa.py_buffer(letters)
+    return Tokens(numbers, ends, pa.LargeStringArray.from_buffers(len(bounds) - 1, *buffers))
+
+
+@cache
+def _alphabet() -> Array:
+    """Return the kernel's entry for each character, which is 0 until the character is met."""
+    alphabet = np.zeros(sys.maxunicode + 1, dtype=np.uint32)
+    alphabet[:128] = _entries(np.arange(128))
+    return alphabet
+
+
+def _learn_characters(texts: pa.Array) -> None:
+    alphabet, step = _alphabet(), max(1, _BYTES_AT_ONCE * len(texts) // texts.nbytes)
+    for start in range(0, len(texts), step):
+        points = _code_points(texts.slice(start, step))
+        if len(new := np.unique(points[alphabet[points] == 0])):
+            alphabet[new] = _entries(new)
+
+
+def _entries(points: Array) -> Array:
+    characters = texts_array(list(map(chr, points.tolist())))
+    for plain, typeset in _TYPESET.items():
+        characters = pc.replace_substring_regex(characters, typeset, plain)
+    lower = pc.utf8_lower(characters)
+    is_of_role = {
+        INVISIBLE: pc.match_substring_regex(characters, _INVISIBLE),
+        SPACE: pc.utf8_is_space(lower),
+        SIGN: pc.match_substring_regex(lower, _STANDS_ALONE),
+    }
+    roles = np.select(list(map(np.asarray, is_of_role.values())), list(is_of_role), LETTER)
+    return np.asarray(4 * _code_points(lower) + roles)
+
+
+def _code_points(texts: pa.Array) -> Array:
+    return np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), "<u4")
 
 
 def fit_terms(texts: pa.Array, columns: list[str], least_count: int) -> Terms | None:
     """Return the terms that are in `least_count` of the `texts` or more, if there are any."""
-    tokens, rows = _tokens(texts)
-    coded = tokens.dictionary_encode()
-    words = coded.dictionary.to_pylist()
-    codes, rows = _with_pairs(np.asarray(coded.indices, dtype=np.int64), rows, len(words))
-    distinct, positions = np.unique(codes, return_inverse=True)
-    counts = _marks(rows, positions, (len(texts), len(distinct))).getnnz(axis=0)
-    counts[distinct == words.index(_START)] = 0
-    kept = np.argsort(-counts, kind="stable")[:_MOST_TERMS]
-    kept = kept[counts[kept] >= least_count]
+    tokens = cut(texts)
+    codes, counts = _dispatch.build.terms.count(tokens.numbers, tokens.ends, len(tokens.words))
+    # Code 0 is the mark that starts each text, which alone says nothing.
+    kept = np.flatnonzero((counts >= least_count) & (codes > 0))
+    kept = kept[np.argsort(-counts[kept], kind="stable")[:_MOST_TERMS]]
     if not len(kept):
         return None
+    words = tokens.words.to_pylist()
     terms = [
         f"{words[first - 1]} {words[last]}" if first else words[last]
-        for first, last in (divmod(code, len(words)) for code in distinct[kept].tolist())
+        for first, last in (divmod(code, len(words)) for code in codes[kept].tolist())
     ]
     return Terms(columns, terms, 1 + np.log((1 + len(texts)) / (1 + counts[kept])))
 
 
 def content_words(terms: Terms) -> Terms | None:
     """Return those of the `terms` that are words, and no English stop words, if there are any."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # Only fitting waits for it.
+
+    stop_words = ENGLISH_STOP_WORDS - _NEGATIONS
     kept = [
         position
         for position, term in enumerate(terms.terms)
-        if _CONTENT.fullmatch(term) and term not in _STOP_WORDS
+        if _CONTENT.fullmatch(term) and term not in stop_words
     ][:_MOST_CONTENT_WORDS]
     if not kept:
         return None
     return Terms(terms.columns, [terms.terms[position] for position in kept], terms.weights[kept])
 
 
-def encode_terms(terms: Terms, texts: pa.Array) -> Matrix:
+def encode_terms(terms: Terms, tokens: Tokens) -> Matrix:
     """Return a row of unit length for each text, or of zeros if it has none of the terms."""
-    numbers: dict[str, int] = {}
-    parts = [
-        [numbers.setdefault(word, len(numbers)) for word in term.split(" ", 1)]
-        for term in terms.terms
-    ]
-    words = pa.array(list(numbers), pa.large_string())
-    known = pa.array([part[-1] + (len(part) - 1) * (part[0] + 1) * len(words) for part in parts])
-    blocks = [sparse.csr_matrix(np.zeros((0, len(known)), dtype=np.float32))]
-    for some in _slices(texts):
-        tokens, rows = _tokens(some)
-        codes, rows = _with_pairs(_positions(tokens, words), rows, len(words))
-        positions = _positions(pa.array(codes), known)
-        is_known = positions >= 0
-        block = _marks(rows[is_known], positions[is_known], (len(some), len(known)))
-        block.data = terms.weights[block.indices].astype(np.float32)
-        blocks.append(normalize(block, copy=False))
-    return sparse.vstack(blocks, format="csr")
+    words, codes = _vocabulary(terms)
+    known = np.asarray(pc.index_in(tokens.words, words).fill_null(-1))
+    weights = terms.weights.astype(np.float32)
+    parts = _dispatch.build.terms.weigh(*tokens[:2], known, len(words), codes, weights)
+    return sparse.csr_matrix(parts, (len(tokens.ends) - 1, len(codes)))
 
 
-def narrow_terms(terms: Terms, wider: Terms, features: Matrix) -> Matrix:
-    """Return what `encode_terms` would, given the `features` of the same texts by `wider` terms."""
-    positions = {term: position for position, term in enumerate(wider.terms)}
-    narrowed = features[:, [positions[term] for term in terms.terms]].sorted_indices()
-    narrowed.data = terms.weights[narrowed.indices].astype(np.float32)
-    return normalize(narrowed, copy=False) if narrowed.shape[0] else narrowed
-
-
-def has_known_word(terms: Terms, texts: pa.Array) -> Booleans:
+def has_known_word(terms: Terms, tokens: Tokens) -> Booleans:
     """Mark the texts that have a word among the `terms`. Punctuation does not count."""
-    words = pa.array([term for term in terms.terms if term[:1].isalnum()], pa.large_string())
-    marks = [np.zeros(0, dtype=bool)]
-    for some in _slices(texts):
-        tokens, rows = _tokens(some)
-        marks.append(np.bincount(rows[_positions(tokens, words) >= 0], minlength=len(some)) > 0)
-    return np.concatenate(marks)
+    words, codes = _vocabulary(terms)
+    is_term = pc.is_in(tokens.words, words.take(codes[codes < len(words)]))
+    is_word = pc.and_(is_term, pc.match_substring_regex(tokens.words, r"^[\pL\pN]"))
+    return np.logical_or.reduceat(np.asarray(is_word)[tokens.numbers], tokens.ends[:-1])
 
 
-def _slices(texts: pa.Array) -> Iterator[pa.Array]:
-    step = max(1, _BYTES_AT_ONCE * len(texts) // max(1, texts.nbytes))
-    return (texts.slice(start, step) for start in range(0, len(texts), step))
-
-
-def _tokens(texts: pa.Array) -> tuple[pa.Array, Integers]:
-    """Return all the tokens in order, and for each the text that it is from."""
-    if not pc.all(pc.string_is_ascii(texts)).as_py():
-        # Decomposed, since only some releases of Arrow compose, and terms must not depend on that.
-        texts = pc.utf8_normalize(texts, "NFKD")
-        for plain, typeset in _TYPESET.items():
-            texts = pc.replace_substring_regex(texts, typeset, plain)
-    texts = pc.replace_substring_regex(texts, _INVISIBLE, "")
-    spaced = pc.replace_substring_regex(pc.utf8_lower(texts), _STANDS_ALONE, r" \1 ")
-    start, space = (pa.scalar(text, texts.type) for text in (_START, " "))
-    lists = pc.utf8_split_whitespace(pc.binary_join_element_wise(start, spaced, space))
-    tokens, rows = lists.flatten(), pc.list_parent_indices(lists)
-    is_token = pc.not_equal(tokens, "")
-    return tokens.filter(is_token), np.asarray(rows.filter(is_token), dtype=np.int64)
-
-
-def _with_pairs(numbers: Integers, rows: Integers, n_words: int) -> tuple[Integers, Integers]:
-    """Return a code for each token that has a number, and one for each pair of such in a row."""
-    is_known = numbers >= 0
-    is_pair = (rows[1:] == rows[:-1]) & is_known[1:] & is_known[:-1]
-    pairs = (numbers[:-1][is_pair] + 1) * n_words + numbers[1:][is_pair]
-    return np.r_[numbers[is_known], pairs], np.r_[rows[is_known], rows[1:][is_pair]]
-
-
-def _positions(values: pa.Array, among: pa.Array) -> Integers:
-    return np.asarray(pc.index_in(values, among).fill_null(-1), dtype=np.int64)
-
-
-def _marks(rows: Integers, positions: Integers, shape: tuple[int, int]) -> Matrix:
-    return sparse.csr_matrix((np.ones(len(rows), dtype=np.float32), (rows, positions)), shape)
+@lru_cache(maxsize=8)
+def _vocabulary(terms: Terms) -> tuple[pa.Array, Integers]:
+    """Return the words that the terms are made of, and each term's code."""
+    parts = pc.split_pattern(texts_array(terms.terms), " ", max_splits=1)
+    coded, bounds = parts.flatten().dictionary_encode(), np.asarray(parts.offsets)
+    numbers = np.asarray(coded.indices, dtype=np.int64)
+    first = np.where(np.diff(bounds) > 1, numbers[bounds[:-1]] + 1, 0)
+    return coded.dictionary, first * len(coded.dictionary) + numbers[bounds[1:] - 1]

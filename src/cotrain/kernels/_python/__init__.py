@@ -20,4 +20,5 @@ if TYPE_CHECKING:
     from cotrain.kernels._python import sampling as sampling
     from cotrain.kernels._python import softmax as softmax
     from cotrain.kernels._python import splitting as splitting
+    from cotrain.kernels._python import terms as terms
     from cotrain.kernels._python import wedges as wedges

@@ -11,6 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, islice, product, repeat, zip_longest
 from pathlib import Path
+from types import NoneType
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
         row += [None] * (width - len(row))
     n_above, names = 0, numbered_names(width)
     if blank.options.header:
-        n_above, names = _read_header(rows, header, merges)
+        n_above, names = _read_header(rows, header.position + 1, merges)
     point_out_doubts(blank, header._replace(position=max(0, n_above - 1)), names)
     merges = [merge for merge in merges if merge.min_row > n_above]
     captions = [merge.min_row for merge in merges if not _spread(merge, rows, formats)]
@@ -189,32 +190,26 @@ def _read_cell(cell: Any, epoch: datetime) -> tuple[Cell, str | None]:
 
 
 def _read_header(
-    rows: list[list[Cell]], header: Header, merges: list[CellRange]
+    rows: list[list[Cell]], number: int, merges: list[CellRange]
 ) -> tuple[int, list[str]]:
-    """Return the number of the header's last row, and the names.
-
-    A header has a further row if a name is merged down into it, or stands over names in it.
-    """
-    number = header.position + 1
+    """Return the last row of a header that has the row `number`, and each column's name."""
+    width = len(rows[0])
     own = [merge for merge in merges if merge.min_row <= number <= merge.max_row]
-    names = [text_of(cell) for cell in rows[number - 1]]
+    above = [m for m in merges if m.max_row == number - 1 and m.min_col > 1]  # It is no title.
+    first = min([number, *(merge.min_row for merge in own + above)])
+    last = min(max([number, *(merge.max_row for merge in own)]), len(rows))
+    if own and last == number < len(rows):  # A name may stand over names.
+        covered = {at for merge in own for at in range(merge.min_col - 1, merge.max_col)}
+        last += all(
+            type(c) is (str if at in covered else NoneType) for at, c in enumerate(rows[last])
+        )
+    columns = zip(*rows[first - 1 : last], strict=True)
+    names = [next(filter(None, map(text_of, reversed(cells))), "") for cells in columns]
     for merge in own:
-        name = text_of(rows[merge.min_row - 1][merge.min_col - 1])
-        for at in range(merge.min_col - 1, min(merge.max_col, len(names))):
-            is_spare = at >= merge.min_col and all(is_empty(row[at]) for row in rows[number:])
-            names[at] = (
-                ""
-                if is_spare
-                else name
-                if at < merge.min_col
-                else f"{name}_{at + 2 - merge.min_col}"
-            )
-    last = min(max((merge.max_row for merge in own), default=number), len(rows))
-    if last == number < len(rows) and not header.n_matches:
-        below = [cell for merge in own for cell in rows[number][merge.min_col - 1 : merge.max_col]]
-        last += len(below) > 1 and all(isinstance(cell, str) for cell in below)
-    lower = rows[last - 1] if last > number else repeat(None)
-    return last, [text_of(cell) or name for name, cell in zip(names, lower, strict=False)]
+        for at in range(merge.min_col, min(merge.max_col, width)):
+            if not names[at] and not all(is_empty(row[at]) for row in rows[last:]):
+                names[at] = f"{names[merge.min_col - 1]}_{at + 2 - merge.min_col}"
+    return last, names
 
 
 def _spread(merge: CellRange, rows: list[list[Cell]], formats: list[list[str | None]]) -> bool:
