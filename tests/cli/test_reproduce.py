@@ -5,7 +5,7 @@ import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cotrain.experiments._reproduce import reproduce
-from cotrain.experiments._reproduce.lab import growth
+from cotrain.experiments._reproduce.lab import LOGARITHMIC, growth
 
 
 def test_the_quick_run_measures_each_claim_and_writes_what_its_report_shows(
@@ -15,8 +15,10 @@ def test_the_quick_run_measures_each_claim_and_writes_what_its_report_shows(
     monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda engine, figure: None)
     sections = run("reproduce", "--quick", "--jobs", 1, "--out", tmp_path / "new", "--json").json
     findings = [finding for section in sections for finding in section["findings"]]
-    assert [finding["claim"].split(":")[0] for finding in findings if not finding["holds"]] == [
-        "Theorem 4.2, blocks",
+    assert [
+        finding["claim"].split(":")[0] for finding in findings if finding["holds"] is False
+    ] == [
+        "Theorem 4.2 as stated, blocks",
         "Theorem 1",
         "Its edge set is hard to split",
         "Observation 1",
@@ -38,15 +40,23 @@ def test_the_quick_run_measures_each_claim_and_writes_what_its_report_shows(
 
 
 @pytest.mark.parametrize(
-    ("power", "stop_reason", "holds"),
-    [(0.1, "certified", True), (1, "certified", False), (0, "label_budget", False)],
+    ("powers", "epsilons", "stop_reason", "verdict"),
+    [
+        ([0.1, 0.11, 0.12], [1e-1, 1e-4], "certified", "holds"),
+        ([0.4, 0.41, 0.42], [1e-1, 1e-4], "certified", "does not hold"),
+        ([0.0, 0.1, 0.4], [1e-1, 1e-4], "certified", "undecided"),
+        ([0.1, 0.11, 0.12], [0.3, 0.03], "certified", "undecided"),
+        ([0.1, 0.11, 0.12], [1e-1, 1e-4], "label_budget", "undecided"),
+    ],
 )
-def test_a_claim_of_slow_growth_can_fail(power, stop_reason, holds):
+def test_a_verdict_rests_on_the_interval_and_the_range(powers, epsilons, stop_reason, verdict):
     shared = {"learner": "a", "stop_reason": stop_reason, "n_draws": 1, "error": 0}
-    records = [{**shared, "epsilon": e, "n_labels": 7 / e**power} for e in (0.1, 0.001, 0.01)]
-    finding = growth("a claim", records, "1/epsilon", 0.25)
-    assert finding.holds == holds
-    assert float(re.search(r"\^(-?[\d.]+)", finding.measured)[1]) == power
+    records = [
+        {**shared, "epsilon": e, "seed": seed, "n_labels": 7 / e**power}
+        for seed, power in enumerate(powers)
+        for e in epsilons
+    ]
+    assert growth("a claim", records, "epsilon", LOGARITHMIC).verdict == verdict
 
 
 def test_a_folder_that_holds_other_files_is_not_written_to(run, tmp_path):
@@ -74,5 +84,5 @@ def test_an_interrupted_reproduction_is_taken_up_again(tmp_path):
 
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            reproduce(tmp_path, quick=True, jobs=1, progress=interrupt)
+            reproduce(tmp_path, quick=True, jobs=1, progress=interrupt, notify=print)
     assert counts == [0, 1, 1]

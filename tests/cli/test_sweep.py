@@ -3,17 +3,16 @@ import sys
 import pandas as pd
 import pytest
 
-from cotrain import learners
-from cotrain.experiments import summarize, sweep
+from cotrain.experiments import _workers, summarize, sweep
 
 COMMAND = "sweep", "halfspaces", "--dim", 4, "--seeds", 3, "--epsilon", "1e-1", "--epsilon", "1e-2"
 
 
 def test_repeated_options_make_the_grid_that_python_makes(run, tmp_path):
-    axes = "--learner perceptron --algorithm passive --skip-ahead --no-skip-ahead".split()  # noqa: SIM905
+    axes = "--learner reflection --learner passive --skip-ahead --no-skip-ahead".split()  # noqa: SIM905
     rows = run(*COMMAND, *axes, "--out", tmp_path / "runs.csv", "--json").json
     grid = {"dim": 4, "epsilon": [0.1, 0.01], "skip_ahead": [True, False], "seeds": 3}
-    records = sweep("halfspaces", ["perceptron", "passive"], **grid)
+    records = sweep("halfspaces", ["reflection", "passive"], **grid)
     assert rows == summarize(records)
     assert set(pd.read_csv(tmp_path / "runs.csv").run) == {record["run"] for record in records}
 
@@ -36,7 +35,7 @@ def test_the_summary_sets_the_failure_rate_beside_delta(run):
     assert rows[1]["failure_rate"] > 0.5
     assert (cells["failures"], cells["delta"]) == (f"{rows[1]['failure_rate']:.3g}", "0.05")
     assert cells["labels"] == f"({rows[1]['labels_median']:.0f})"
-    assert "6 of 12 runs are rivals, judged on one view and stopped by an oracle" in outcome.out
+    assert "6 of 12 runs are baselines, judged on one view and stopped by an oracle" in outcome.out
     assert outcome.err == ""
 
 
@@ -44,10 +43,19 @@ def test_failed_runs_are_reported_and_set_the_status(run, monkeypatch):
     def fail(*_):
         raise MemoryError("no room\x1b[2J")
 
-    monkeypatch.setattr(learners.AnalyticCenter, "_learn", fail)
+    monkeypatch.setattr(_workers, "outcome_of", fail)
     outcome = run(*COMMAND)
     assert outcome.status == 1
-    assert r"6 of 6 runs raised an exception, the first: MemoryError: no room\x1b" in outcome.out
+    assert (
+        r"6 of 6 runs failed, the first at epsilon 0.1, seed 0: MemoryError: no room\x1b"
+        in outcome.err
+    )
+
+
+def test_the_summary_gives_the_fitted_growth_of_each_learner(run):
+    (row, _), text = run(*COMMAND, "--json").json, run(*COMMAND).out
+    figures = (row[f"labels_exponent{end}"] for end in ("", "_low", "_high"))
+    assert "(1/epsilon)^{:.2f} ({:.2f} to {:.2f})".format(*figures) in text
 
 
 def test_the_plot_has_a_panel_of_draws_if_the_independence_varies(run, tmp_path):

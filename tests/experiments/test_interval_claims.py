@@ -1,14 +1,9 @@
-"""The claims of the co-training paper's Appendix B, on a line of 120 points, and the coupling
-that is used against Theorem 4.2.
-"""
+"""The claims of the co-training paper's Appendix B, on a line of 120 points."""
 
 import numpy as np
 import pytest
-from scipy.stats import ks_2samp
 
 from cotrain import learners
-from cotrain._data.hypothesis import Hypothesis
-from cotrain.experiments._reproduce.dependence import Blocks
 
 K, LINE = 3, np.arange(120.0)
 
@@ -86,22 +81,3 @@ def test_claim_b5_half_of_the_labels_at_an_end_halve_what_is_missed_there():
     target = np.where(LINE >= 20, 1, -1)
     left = [(hull([70, 119, x], target).predict(LINE) != target).sum() for x in range(20, 70)]
     assert np.mean(np.array(left) <= 50 / 2) >= 1 / 2
-
-
-def test_the_blocks_keep_the_promise_and_their_formulas_describe_their_rows():
-    problem, spans = Blocks(0.2), np.array([[0.27, 0.72], [0.275, 0.7]])
-    pair = [Hypothesis(None, edges=span) for span in spans]
-    X1, X2, y = problem.sample(400_000, seed=0)
-    # With the same marginal in both parts of the mixture, the fresh part is the promise.
-    assert np.histogram(X2, 20, (0, 1))[0] == pytest.approx([20_000] * 20, rel=0.03)
-    views = np.hstack([X1, X2])
-    calls = (spans[:, 0] <= views) & (views < spans[:, 1])
-    assert (calls != (y[:, None] > 0)).any(axis=1).mean() == pytest.approx(
-        problem.error(*pair), rel=0.02
-    )
-
-    law, generator = problem.disagreements(*pair), np.random.default_rng(0)
-    drawn = np.array([np.hstack(row[:2]) for _ in range(3000) if (row := law.draw(generator))])
-    differing = views[calls[:, 0] != calls[:, 1]]
-    assert law.rate * len(drawn) / 3000 == pytest.approx(len(differing) / len(y), rel=0.05)
-    assert ks_2samp(drawn, differing).pvalue.min() > 0.001

@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import os
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,9 @@ import pytest
 
 from cotrain import learners
 from cotrain.experiments import summarize, sweep
+from tests.experiments.samples import release_0_2_0
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*begun by an earlier release")
 
 SAMPLE = Path(__file__).parent / "samples" / "version1.csv"
 GRID = {"dim": 4, "margin": 0.2, "epsilon": [0.1, 1 / 30], "seeds": 2}
@@ -138,16 +142,38 @@ def test_a_learner_with_new_options_adds_columns_and_keeps_every_cell(path):
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
 
 
-def test_failed_runs_stay_until_they_are_retried(tmp_path):
-    def broken():
-        raise KeyError("weights")
+def test_failed_runs_stay_until_they_are_retried_or_mended(tmp_path, monkeypatch):
+    def flaky():
+        return getattr(learners, os.environ["LEARNER"])()
 
     path = tmp_path / "new.csv"
-    resume(path, learner={"mine": broken})
-    mended = {"mine": lambda: learners.Perceptron()}
-    assert resume(path, learner=mended)[1] == 0
-    assert resume(path, learner=mended, retry=True)[1] == 4
-    assert [row["stop_reason"] for row in rows_of(path)] == ["certified"] * 4
+    monkeypatch.setenv("LEARNER", "Absent")
+    for n_runs in 4, 0:
+        with pytest.warns(UserWarning, match="4 of 4 runs failed"):
+            assert resume(path, learner={"mine": flaky})[1] == n_runs
+    with pytest.warns(UserWarning, match="4 of 4 runs failed"):
+        resume(path, learner={"other": lambda: 1 / 0})
+    monkeypatch.setenv("LEARNER", "Perceptron")
+    assert resume(path, learner={"mine": flaky}, retry=True)[1] == 4
+    assert resume(path, learner={"other": lambda: learners.Perceptron()})[1] == 4
+    assert [row["stop_reason"] for row in rows_of(path)] == ["certified"] * 8
+
+
+def test_the_sweeps_of_release_0_2_0_resume_with_its_defaults(tmp_path):
+    old = SAMPLE.with_name("release-0.2.0.csv")
+    path, n_done = Path(shutil.copy(old, tmp_path)), []
+    with pytest.warns(UserWarning, match="release") as notes:
+        records = release_0_2_0.sweeps(out=path, progress=lambda *n: n_done.append(n))
+    assert all(done == total for done, total in n_done)
+    said = " ".join(str(note.message) for note in notes)
+    assert "margin 0.05" in said
+    assert "could not tell whether it has changed" in said
+    assert sorted(r["seconds"] for r in records) == sorted(pd.read_csv(old).seconds)
+    assert {r["run"] for r in records} == {row["run"] for row in rows_of(path)}
+
+    with pytest.warns(UserWarning, match="earlier release|mine on halfspaces has changed") as notes:
+        sweep("halfspaces", {"mine": learners.Perceptron()}, dim=4, epsilon=0.1, seeds=2, out=path)
+    assert len(notes) == 2
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1+1", "-A1+1", "@SUM(1)", "\t=1+1\n", "\uff1d1+1"])

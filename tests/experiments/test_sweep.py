@@ -1,5 +1,8 @@
 """The grid, and what each record holds."""
 
+import signal
+import time
+import warnings
 from functools import partial
 
 import numpy as np
@@ -133,7 +136,7 @@ def test_objects_need_no_names_and_resume_only_their_own_runs(tmp_path):
 
 def test_a_model_keeps_its_own_terms_and_is_left_untouched():
     model = Reduction(learners.Perceptron(), epsilon=0.1, independence=0.5)
-    first, second = sweep("halfspaces", model, dim=4, seeds=2)
+    first, second = sweep("halfspaces", model, dim=4, margin=0.05, seeds=2)
     assert (first["epsilon"], first["independence"], model.result.n_draws) == (0.1, 0.5, 0)
     result = simulate(model, problems.Halfspaces(4, 0.05, 0.5, seed=1), seed=1)
     assert (second["n_labels"], second["n_draws"]) == (result.n_labels, result.n_draws)
@@ -149,6 +152,16 @@ def test_an_axis_may_hold_objects():
     records = sweep("halfspaces", paired, **SMALL, second=seconds, seeds=1)
     assert [record["second"] for record in records] == ["Perceptron()", "AnalyticCenter()"]
     assert {record["stop_reason"] for record in records} == {"certified"}
+
+
+def test_two_objects_of_one_name_are_two_values_of_an_axis():
+    def paired(second, **terms):
+        return Reduction(learners.Perceptron(), second, **terms)
+
+    trained = learners.Perceptron()
+    trained.update([1, 0, 0, 0], 1)
+    records = sweep("halfspaces", paired, **SMALL, second=[learners.Perceptron(), trained], seeds=1)
+    assert len(summarize(records)) == 2
 
 
 def test_a_users_own_parameter_called_noise_flips_no_label():
@@ -172,17 +185,70 @@ def test_noise_flips_labels_and_tells_the_model():
 
 
 def test_noise_that_a_users_function_keeps_to_itself_is_not_dropped_in_silence():
-    (record,) = sweep(
-        "halfspaces", lambda noise: learners.BayesianHalfspace(noise), noise=0.1, seeds=1
-    )
-    assert "flips no labels" in record["exception"]
+    with pytest.warns(UserWarning, match="flips no labels"):
+        sweep("halfspaces", lambda noise: learners.BayesianHalfspace(noise), noise=0.1, seeds=1)
 
 
 def test_a_run_that_raises_is_recorded_and_the_rest_go_on():
-    failed, fine = sweep("halfspaces", Adder, **SMALL, rate=[-1, 1], seeds=1)
+    with pytest.warns(UserWarning, match="1 of 2 runs failed, the first at rate -1, seed 0: Runt"):
+        failed, fine = sweep("halfspaces", Adder, **SMALL, rate=[-1, 1], seeds=1)
     assert (failed["stop_reason"], failed["n_labels"]) == ("failed", None)
     assert failed["exception"] == "RuntimeError: the rate is negative"
     assert (fine["stop_reason"], fine["exception"]) == ("certified", None)
+
+
+def test_the_same_failure_is_told_every_time():
+    with warnings.catch_warnings(record=True) as told:
+        warnings.simplefilter("default")
+        for _ in range(2):
+            sweep("halfspaces", Adder(-1), seeds=1)
+    assert [warning.filename for warning in told] == [__file__] * 2
+
+
+@pytest.mark.parametrize(
+    ("problem", "learner", "axes", "message"),
+    [
+        ("intervals", "halving", {"k": [2, 1]}, "k must be 1"),
+        ("halfspaces", "passive", {"dim": 2, "epsilon": [2, 0.1]}, "epsilon must lie in"),
+        ("halfspaces", "reflection", {"dim": 2, "margin": [1, 0.1]}, "margin must lie in"),
+        ("halfspaces", "reflection", {"dim": 2, "noise": [0.1, 0]}, "cannot survive flipped"),
+    ],
+)
+def test_one_invalid_cell_is_reported_and_the_rest_run(problem, learner, axes, message):
+    with pytest.warns(UserWarning, match=f"2 of 4 runs failed.*{message}"):
+        records = sweep(problem, learner, **{"epsilon": 0.1, **axes}, seeds=2)
+    assert [record["n_labels"] is None for record in records] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("learner", ["reflection", "uncertainty"])
+def test_a_run_past_its_time_limit_keeps_its_counts_and_the_rest_go_on(learner):
+    grid = {"dim": 2, "epsilon": [1e-12, 0.1], "seeds": 1, "time_limit": 0.2}
+    grid |= {"skip_ahead": False} if learner == "reflection" else {}
+    sweep("halfspaces", learner, dim=2, epsilon=0.1, seeds=1)  # its imports would count too
+    with pytest.warns(UserWarning, match="1 of 2 runs were cut short.*time limit of 0.2 s"):
+        records = sweep("halfspaces", learner, **grid)
+    assert (records[0]["stop_reason"], records[0]["n_draws"] > 0) == ("time_limit", True)
+    assert [row["success_rate"] for row in summarize(records)] == [0, 1]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs signals")
+def test_the_limit_stops_code_that_hangs_and_only_a_longer_one_tries_again(tmp_path):
+    def slow():
+        try:
+            time.sleep(0.8)
+        except Exception:
+            time.sleep(600)
+        return learners.Perceptron()
+
+    grid, handler = (
+        {**SMALL, "seeds": 1, "out": tmp_path / "a.csv"},
+        signal.getsignal(signal.SIGALRM),
+    )
+    with pytest.warns(UserWarning, match="cut short"):
+        first, again = (sweep("halfspaces", slow, **grid, time_limit=0.01) for _ in range(2))
+    assert first == again
+    assert sweep("halfspaces", slow, **grid, time_limit=60)[0]["stop_reason"] == "certified"
+    assert (signal.getsignal(signal.SIGALRM), signal.getitimer(0)) == (handler, (0, 0))
 
 
 def test_progress_counts_from_what_is_already_done(tmp_path):
@@ -214,17 +280,18 @@ def test_progress_counts_from_what_is_already_done(tmp_path):
         ({"noise": 0.5}, "noise must lie in"),
         ({"true_noise": -1}, "true_noise must lie in"),
         ({"epsilom": 0.1}, "epsilom does not apply .* the options are .*epsilon"),
-        ({"epsilon": [0.1, 2]}, r"epsilon must lie in \(0, 0.5\)"),
+        ({"epsilon": [1, 2]}, r"epsilon must lie in \(0, 0.5\)"),
         ({"epsilon": float("nan")}, "epsilon must lie in"),
         ({"epsilon": []}, "epsilon has no values"),
         ({"true_independence": 2}, "true_independence must lie in"),
-        ({"margin": [0.1, 1]}, "margin must lie in"),
+        ({"margin": 1}, "margin must lie in"),
         ({"dim": 2.5}, "dim must be a whole number"),
         ({"seeds": 0}, "seeds must be from 1"),
         ({"seeds": []}, "seeds has no values"),
         ({"seeds": [-1]}, "a seed must be at least 0"),
         ({"seeds": 10**6, "dim": [2, 3]}, "at most 1,000,000 runs"),
         ({"dim": range(2, 2000), "max_labels": range(1000)}, "at most 1,000,000 runs"),
+        ({"time_limit": 0}, "time_limit must lie in"),
         ({"jobs": 0}, "jobs must be at least 1"),
         ({"client": "a cluster"}, "must be a distributed.Client"),
     ],

@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 
-import joblib
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
@@ -17,6 +16,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from cotrain import kernels, learners
 from cotrain.experiments import sweep
 from cotrain.kernels import _threads
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* of .* runs (failed|were cut)")
 
 GRID = {"dim": 8, "epsilon": [1e-2, 1e-3], "seeds": 20}
 COMMAND = "sweep", "halfspaces", "--dim", "8", "--epsilon", "1e-2", "--epsilon", "1e-3"
@@ -54,7 +55,17 @@ class Unloadable(learners.Perceptron):
 
 
 def kill_in_mid_sweep(path, *options):
-    command = [sys.executable, "-m", "cotrain", *COMMAND, "--seeds", "500", "--out", path, *options]
+    command = [
+        sys.executable,
+        "-m",
+        "cotrain",
+        *COMMAND,
+        "--seeds",
+        "5000",
+        "--out",
+        path,
+        *options,
+    ]
     process = subprocess.Popen(command, start_new_session=True)
     try:
         while not path.exists() or path.read_bytes().count(b"\n") < 4:
@@ -63,7 +74,7 @@ def kill_in_mid_sweep(path, *options):
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-    assert 3 <= len(pd.read_csv(path)) < 1000
+    assert 3 <= len(pd.read_csv(path)) < 10_000
 
 
 def assert_holds_each_run_once(path, serial):
@@ -117,10 +128,10 @@ def test_a_users_closure_reaches_the_workers_and_so_do_the_kernels(timeless):
     assert {(r["kernels"], r["stop_reason"]) for r in records} == {("base", "certified")}
 
 
-def test_joblibs_configured_back_end_does_not_matter():
-    with joblib.parallel_config(backend="multiprocessing"):
-        records = sweep("halfspaces", lambda: learners.Perceptron(), max_labels=3, seeds=2, jobs=2)
-    assert [record["n_labels"] for record in records] == [3, 3]
+def test_a_time_limit_holds_in_the_workers(client):
+    grid = {"dim": 2, "epsilon": 1e-12, "skip_ahead": False, "seeds": 1, "time_limit": 0.1}
+    for workers in {"jobs": 2}, {"client": client}:
+        assert sweep("halfspaces", **grid, **workers)[0]["stop_reason"] == "time_limit"
 
 
 @pytest.mark.parametrize("where", ["jobs", "client"])
@@ -198,7 +209,14 @@ def test_dask_workers_drop_the_runs_of_a_sweep_that_was_interrupted(client):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        sweep("halfspaces", epsilon=[0.1, 1e-12], seeds=1, client=client, progress=interrupt)
+        sweep(
+            "halfspaces",
+            epsilon=[0.1, 1e-12],
+            skip_ahead=False,
+            seeds=1,
+            client=client,
+            progress=interrupt,
+        )
     deadline = time.monotonic() + 30
     while n_busy():
         assert time.monotonic() < deadline

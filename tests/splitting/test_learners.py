@@ -138,7 +138,7 @@ def test_a_class_without_a_target_is_not_realizable(make):
     for outputs in ([[1, -1], [-1, 0]], [[1, -1]]):
         learner = make(HypothesisTable(outputs, signs=False), epsilon=0.1)
         assert learner.learn([1, 0]).stop_reason == "not_realizable"
-    assert make(HypothesisTable([[-1]]), epsilon=0.1, n_unlabeled=1).hypothesis is None
+    assert make(HypothesisTable([[-1]], signs=False), epsilon=0.1, n_unlabeled=1).hypothesis is None
 
 
 def test_a_sampled_stop_can_be_wrong_and_is_not_called_a_certificate():

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cotrain.cli._output import JsonFlag, print_facts, print_json, printable
-from cotrain.cli._sweep import Jobs, counting_runs
+from cotrain.cli._sweep import Jobs, counting_runs, note
 
 
 def reproduce(
@@ -25,10 +25,15 @@ def reproduce(
     from cotrain.experiments import _reproduce
 
     with counting_runs() as progress:
-        sections = _reproduce.reproduce(out, quick, jobs, progress)
+        sections = _reproduce.reproduce(out, quick, jobs, progress, note)
     if json:
-        print_json([asdict(section) for section in sections])
+        print_json(
+            [
+                asdict(s) | {"findings": [asdict(f) | {"verdict": f.verdict} for f in s.findings]}
+                for s in sections
+            ]
+        )
         return
     findings = [finding for section in sections for finding in section.findings]
-    print_facts((_reproduce.verdict(finding.holds), finding.claim) for finding in findings)
+    print_facts((finding.verdict, finding.claim) for finding in findings)
     print(f"\nThe measurements and figures are in {printable(out / _reproduce.REPORT)}")

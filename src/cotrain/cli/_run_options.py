@@ -7,20 +7,20 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import typer
 
 from cotrain.experiments._scenario import Option
-from cotrain.experiments._scenarios import catalogue
-from cotrain.experiments._scenarios._bayesian import SELF_TEACHING
+from cotrain.experiments._scenarios import CATALOGUE
+from cotrain.experiments._scenarios.halfspaces import SELF_TEACHING
 from cotrain.experiments._setting import COMMON
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 ProblemName: TypeAlias = Annotated[
-    str, typer.Argument(metavar="PROBLEM", help=f"One of {', '.join(catalogue())}.")
+    str,
+    typer.Argument(metavar="PROBLEM", help=f"One of {', '.join(CATALOGUE)}.", show_default=False),
 ]
 LEARNER = typer.Option(
     "--learner",
-    "--algorithm",
     metavar="NAME",
-    help="A learner, an algorithm or a rival; 'cotrain simulate --list' shows each problem's. "
+    help="A learner, an algorithm or a baseline; 'cotrain simulate --list' shows each problem's. "
     f"On self-taught: {SELF_TEACHING}",
 )
 ORACLE = "stopped by an oracle that knows the true error, which no user has"
@@ -64,7 +64,7 @@ def _all_options() -> dict[str, tuple[Option, str]]:
         for name, option in COMMON.items()
     }
     takers: dict[str, dict[str, Option]] = {}
-    for problem, scenario in catalogue().items():
+    for problem, scenario in CATALOGUE.items():
         for offered in (scenario.options, *(each.options for each in scenario.methods.values())):
             for name, option in offered.items():
                 takers.setdefault(name, {})[problem] = option

@@ -12,12 +12,13 @@ from cotrain import kernels
 from cotrain._data.checks import as_count, as_real
 from cotrain.cli._output import JsonFlag, print_facts, print_json, progress_bar
 from cotrain.cli._run_options import LEARNER, ORACLE, ProblemName, flag, given, run_options
+from cotrain.experiments._baselines.methods import compare
 from cotrain.experiments._choice import methods_of, settings_for
 from cotrain.experiments._figures import check_figure, figure_file
-from cotrain.experiments._plots import plain, plot_learning_curve
-from cotrain.experiments._rivals import compare
-from cotrain.experiments._scenarios import catalogue
+from cotrain.experiments._plots import plot_learning_curve
+from cotrain.experiments._scenarios import CATALOGUE
 from cotrain.experiments._setting import COMMON, Setting
+from cotrain.experiments._summary import plain
 from cotrain.kernels._threads import MAX_THREADS
 from cotrain.protocol._results import Result
 
@@ -38,7 +39,7 @@ _RIVAL_NAMES = {
 
 @run_options(repeatable=False)
 def simulate(
-    problem: ProblemName = "halfspaces",
+    problem: ProblemName = "",
     learner: Annotated[str | None, LEARNER] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Fixes the target, the stream and the model.")
@@ -58,12 +59,15 @@ def simulate(
 ) -> None:
     """Learn a synthetic problem, and compare the cost with its rivals'.
 
-    Example: cotrain simulate halfspaces --margin 0 --epsilon 1e-6 --skip-ahead
+    With no PROBLEM it is halfspaces with a margin of 0.05.
+
+    Example: cotrain simulate halfspaces --epsilon 1e-6
     """
     if list_:
         _print_catalogue(json)
         return
-    (setting,) = settings_for(problem, learner, given(parameters), flag)
+    defaults = {} if problem else {"margin": 0.05}
+    (setting,) = settings_for(problem or "halfspaces", learner, given(parameters), flag, defaults)
     seed = as_count("--seed", seed)
     passive_seconds = as_real("--passive-seconds", passive_seconds, "[0, inf]")
     setting.check()
@@ -124,7 +128,7 @@ def _figures(
         **setting.parameters,
         "seed": seed,
         **{name: getattr(result, name) for name in (*names, "error", "error_stderr")},
-        "caveat": setting.method.caveat or None,
+        "caveat": " ".join(setting.caveats) or None,
         "seconds": seconds,
         "kernels": kernels.active(),
         "passive": costs.pop("passive", None),
@@ -139,7 +143,16 @@ def _facts(
     values: dict[str, Any] = setting.parameters
 
     def with_options(name: str, options: Any) -> str:
-        return ", ".join([name, *(f"{option} {plain(values[option])}" for option in options)])
+        return ", ".join(
+            [
+                name,
+                *(
+                    f"{option} {plain(values[option])}"
+                    for option in options
+                    if values[option] is not None
+                ),
+            ]
+        )
 
     error = f"{result.error:.3g}"
     if result.error_stderr:
@@ -153,7 +166,7 @@ def _facts(
         ("Learner", with_options(values["learner"], setting.method.options)),
         *_verdict(values, result),
         ("Cause", result.cause or ""),
-        ("Caution", setting.method.caveat),
+        ("Caution", " ".join(setting.caveats)),
         ("Labels bought", f"{result.n_labels:,}"),
         ("Free steps", f"{result.n_free_steps:,}" if result.n_free_steps else ""),
         ("Rows drawn", f"{result.n_draws:,}" + ", most skipped" * bool(values.get("skip_ahead"))),
@@ -212,14 +225,18 @@ def _print_catalogue(json: bool) -> None:
                 for learner, method in methods_of(scenario).items()
             },
         }
-        for name, scenario in catalogue().items()
+        for name, scenario in CATALOGUE.items()
     }
     if json:
         print_json(listing)
         return
 
     def described(entry: dict[str, Any]) -> str:
-        options = " ".join(f"{flag(key)} {plain(value)}" for key, value in entry["options"].items())
+        options = " ".join(
+            f"{flag(key)} {plain(value)}"
+            for key, value in entry["options"].items()
+            if value is not None
+        )
         return f"{entry['summary']} [{options}]" if options else str(entry["summary"])
 
     facts = []

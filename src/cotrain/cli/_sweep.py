@@ -1,5 +1,6 @@
 """cotrain sweep: a grid of simulations."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +12,18 @@ import typer
 from cotrain._data.checks import require
 from cotrain.cli._output import JsonFlag, print_json, print_table, printable, progress_bar
 from cotrain.cli._run_options import LEARNER, ORACLE, ProblemName, flag, given, run_options
-from cotrain.experiments._choice import settings_for
 from cotrain.experiments._figures import check_figure, figure_file
-from cotrain.experiments._plots import plain, plot_draws, plot_labels
-from cotrain.experiments._records import Record
-from cotrain.experiments._summary import summarize, varying
-from cotrain.experiments._sweep import run_settings
+from cotrain.experiments._plots import plot_draws, plot_labels
+from cotrain.experiments._records import UNFINISHED, Record
+from cotrain.experiments._summary import (
+    describe_exponent,
+    likeliest_axis,
+    lines,
+    plain,
+    summarize,
+    varying,
+)
+from cotrain.experiments._sweep import Sweep, describe_faults
 
 Jobs: TypeAlias = Annotated[
     int, typer.Option(metavar="N", help="Processes to run in; -1 is one for each core.")
@@ -38,8 +45,11 @@ def sweep(
         typer.Option(metavar="FILE", help="Keep the records in this CSV file, and resume it."),
     ] = None,
     retry: Annotated[
-        bool, typer.Option("--retry", help="Do the failed runs in that file again.")
+        bool, typer.Option("--retry", help="Do the unfinished runs in that file again.")
     ] = False,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Cut each run short after this long.")
+    ] = None,
     jobs: Jobs = 1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
@@ -57,26 +67,31 @@ def sweep(
     Example: cotrain sweep halfspaces --epsilon 1e-2 --epsilon 1e-3 --seeds 20 --jobs 2
     --out runs.csv
     """
-    settings = settings_for(problem, learner or None, given(parameters), flag)
+    planned = Sweep(problem, learner or None, given(parameters), seeds, out, note, flag)
     if plot is not None:
         check_figure(plot)
         if out is not None and plot.resolve() == out.resolve():
             raise ValueError("--plot and --out must be two files")
     with _connected(scheduler) as client, counting_runs() as progress:
-        records = run_settings(
-            settings, seeds, out=out, jobs=jobs, client=client, retry=retry, progress=progress
-        )
+        records = planned.run(jobs, client, retry, time_limit, progress)
     rows = summarize(records)
     if json:
         print_json(rows)
     else:
         _print_summary(rows, records)
-        for caveat in filter(None, dict.fromkeys(setting.method.caveat for setting in settings)):
+        for caveat in dict.fromkeys(c for setting in planned.settings for c in setting.caveats):
             print(caveat)
-    if plot is not None:
+    for fault in describe_faults(records):
+        note(fault)
+    if plot is not None and any(row["labels_median"] is not None for row in rows):
         _draw(plot, rows, records)
     if any(record["exception"] for record in records):
         raise typer.Exit(1)
+
+
+def note(message: str) -> None:
+    """Tell the user something that is no part of the results."""
+    print(f"cotrain: {message}", file=sys.stderr)
 
 
 @contextmanager
@@ -117,6 +132,7 @@ def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
             for row, cells in zip(rows, figures, strict=True)
         ),
     )
+    _print_exponents(rows)
     print("\nLabels, draws and error are medians. Misses are the share of runs that ended with an")
     print("error above epsilon, and failures the share that were certified all the same.")
     if any(row["success_rate"] < 1 for row in rows):
@@ -125,6 +141,26 @@ def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
         print("Labels in brackets are what was spent where half of the runs or more did so.")
     _print_promises([record for record in records if record["stop_reason"] == "certified"])
     _print_endings(records)
+
+
+def _print_exponents(rows: Sequence[Record]) -> None:
+    if (against := likeliest_axis(rows)) is None:
+        return
+    fitted = {
+        name: row
+        for name, line in lines([(row, []) for row in rows], against).items()
+        for row, _ in line
+        if row["exponent_of"]
+    }
+    if fitted:
+        print()
+        print_table(
+            ["fitted growth (95% interval)", "labels", "draws"],
+            (
+                [name, describe_exponent(row), describe_exponent(row, "draws")]
+                for name, row in fitted.items()
+            ),
+        )
 
 
 def _print_promises(certified: Sequence[Record]) -> None:
@@ -154,10 +190,8 @@ def _print_endings(records: Sequence[Record]) -> None:
         count = f"{n_runs:,} of {len(records):,} runs"
         first = next(record for record in records if record["stop_reason"] == reason)
         if reason == "oracle":
-            print(f"{count} are rivals, judged on one view and {ORACLE}.")
-        elif reason == "failed":
-            print(printable(f"{count} raised an exception, the first: {first['exception']}"))
-        elif reason != "certified":
+            print(f"{count} are baselines, judged on one view and {ORACLE}.")
+        elif reason not in ("certified", *UNFINISHED):
             cause = f" The first one's cause: {first['stop_cause']}" if first["stop_cause"] else ""
             print(printable(f"{count} stopped with {reason}, and no certificate.{cause}"))
 
@@ -187,10 +221,7 @@ def _cells(row: Record) -> dict[str, str]:
 
 def _draw(path: Path, rows: Sequence[Record], records: Sequence[Record]) -> None:
     """Draw the labels against the likeliest axis, and the draws if the independence varies."""
-    numeric = [
-        name for name in varying(rows) if any(type(row[name]) in (int, float) for row in rows)
-    ]
-    against = "epsilon" if "epsilon" in numeric or not numeric else numeric[0]
+    against = likeliest_axis(rows) or "epsilon"
     promises = [*dict.fromkeys(row["independence"] for row in rows)]
     if against == "epsilon" and 1 < len(promises) <= _MAX_PANELS:
         with figure_file(path, len(promises), n_rows=2, one_legend=True) as axes:
@@ -199,7 +230,7 @@ def _draw(path: Path, rows: Sequence[Record], records: Sequence[Record]) -> None
                 plot_labels(runs, above)
                 plot_draws(runs, below, against=against).set_title("")
         return
-    with figure_file(path, 1 + ("independence" in numeric)) as (first, *others):
+    with figure_file(path, 1 + (len(promises) > 1)) as (first, *others):
         plot_labels(records, first, against=against)
         for ax in others:
             plot_draws(records, ax)

@@ -8,36 +8,34 @@ from functools import partial
 from typing import Any
 
 from cotrain.algorithms._certify.reduction import Reduction
+from cotrain.experiments._baselines.methods import baselines
 from cotrain.experiments._names import name_of
 from cotrain.experiments._records import OUTCOMES
-from cotrain.experiments._rivals import rivals
 from cotrain.experiments._scenario import Method, Option, Scenario, Trial
-from cotrain.experiments._scenarios import catalogue
+from cotrain.experiments._scenarios import CATALOGUE
 from cotrain.experiments._setting import COMMON, Setting, as_list, grid
-from cotrain.experiments._version_spaces import ConsistentHalfspaces, ConsistentSet, Refusals
-from cotrain.learners._base import Learner
 from cotrain.learners._bayesian import BayesianHalfspace
 from cotrain.learners._outside import adopt
 from cotrain.problems._user import as_problem
 from cotrain.protocol import Model
 
-_TAKEN = frozenset({"problem", "learner", "seed", "run", *COMMON, *OUTCOMES})
+_TAKEN = frozenset({"problem", "learner", "seed", "run", "code_digest", *COMMON, *OUTCOMES})
 
 
 def settings_for(
-    problem: Any, learner: Any, axes: Mapping[str, Any], spell: Callable[[str], str] = str
+    problem: Any,
+    learner: Any,
+    axes: Mapping[str, Any],
+    spell: Callable[[str], str] = str,
+    defaults: Mapping[str, Any] | None = None,
 ) -> list[Setting]:
     """List the settings of a grid. ``spell`` writes an option's name as its user would."""
-    (name, source), *more = _named("problem", problem)
-    if more:
-        raise ValueError("a sweep has one problem; several sweeps may share a file")
+    name, source = the_problem(problem)
     scenario = _scenario(source)
-    if scenario.own and not scenario.takes_independence and "independence" not in axes:
-        if scenario.independence is None:
-            raise ValueError(f"give independence: {name} does not say what it can promise")
-        axes = {**axes, "independence": scenario.independence}
+    known = {} if scenario.independence is None else {"independence": scenario.independence}
+    scenario = replace(scenario, defaults={**scenario.defaults, **known, **(defaults or {})})
 
-    offered = methods_of(scenario)
+    offered = methods_of(scenario, "student" in axes)
     methods: dict[str, Method] = {}
     if learner is None:
         noisy = "noise" not in scenario.options and any(as_list("noise", axes.get("noise", 0)))
@@ -49,11 +47,22 @@ def settings_for(
         if label in methods and not (isinstance(choice, str) and methods[label] is offered[choice]):
             raise ValueError(f"two learners are called {label!r}; name them in a dict")
         methods[label] = offered[choice] if isinstance(choice, str) else _own_method(choice)
+    is_told = "independence" in axes or all("independence" in m.fixed for m in methods.values())
+    if not (scenario.takes_independence or known or is_told):
+        raise ValueError(f"give independence: {name} does not say what it can promise")
     return grid(name, scenario, methods, axes, spell)
 
 
-def methods_of(scenario: Scenario) -> dict[str, Method]:
-    return {**scenario.methods, **rivals(scenario)}
+def the_problem(problem: Any) -> tuple[str, Any]:
+    """Return the name that a problem's records carry, and the problem."""
+    first, *more = _named("problem", problem)
+    if more:
+        raise ValueError("a sweep has one problem; several sweeps may share a file")
+    return first
+
+
+def methods_of(scenario: Scenario, takes_student: bool = False) -> dict[str, Method]:
+    return {**scenario.methods, **baselines(scenario, takes_student)}
 
 
 def _named(what: str, choices: Any) -> Iterator[tuple[str, Any]]:
@@ -71,18 +80,10 @@ def _named(what: str, choices: Any) -> Iterator[tuple[str, Any]]:
 
 def _scenario(problem: Any) -> Scenario:
     if isinstance(problem, str):
-        if problem not in catalogue():
-            raise ValueError(
-                f"there is no problem {problem!r}; choose from {', '.join(catalogue())}"
-            )
-        return catalogue()[problem]
-    plain = replace(
-        catalogue()["halfspaces"],
-        own=True,
-        view_error=Scenario.view_error,
-        passive=_student,
-        version_space=_version_space,
-    )
+        if problem not in CATALOGUE:
+            raise ValueError(f"there is no problem {problem!r}; choose from {', '.join(CATALOGUE)}")
+        return CATALOGUE[problem]
+    plain = replace(CATALOGUE["halfspaces"], source=problem)
     if _is_factory(problem, "sample"):
         return replace(
             plain,
@@ -101,20 +102,8 @@ def _scenario(problem: Any) -> Scenario:
     )
 
 
-def _student(trial: Trial) -> Learner:
-    """Return the learner for the rivals on a user's problem: theirs, or that of halfspaces."""
-    chosen = trial.parameters.get("student")
-    return catalogue()["halfspaces"].passive(trial) if chosen is None else adopt(chosen)
-
-
-def _version_space(trial: Trial, width: int) -> ConsistentSet:
-    if trial.parameters.get("student") is None:
-        return ConsistentHalfspaces(width)
-    return Refusals(_student(trial).with_width(width, (trial["seed"],)))
-
-
 def _own_method(learner: Any) -> Method:
-    own = partial(Method, "", own=True, survives_noise=True)  # or else its model will say so
+    own = partial(Method, "", source=learner, survives_noise=True)  # or else its model will say so
     if isinstance(learner, Model):
         made = learner.result
         if made.n_draws or made.n_labels:
@@ -122,6 +111,7 @@ def _own_method(learner: Any) -> Method:
         terms = {name: getattr(made, name) for name in ("epsilon", "delta", "independence")}
         fixed = {name: value for name, value in terms.items() if value is not None}
         fixed |= {"noise": made.noise or 0.0, "max_labels": None, "max_draws": None}
+        fixed["check_promise"] = None
         return own(lambda trial: deepcopy(learner), fixed=fixed)
     if _is_factory(learner, "update"):
         return own(partial(_model, learner), options=_options(learner))

@@ -12,7 +12,17 @@ from cotrain._data.text import printable
 from cotrain.experiments._figures import fit_legends
 from cotrain.experiments._records import Record
 from cotrain.experiments._setting import COMMON
-from cotrain.experiments._summary import cost_of_success, grouped, parameters, succeeded, varying
+from cotrain.experiments._summary import (
+    add_exponents,
+    cost_of_success,
+    describe_exponent,
+    grouped,
+    hardness,
+    lines,
+    parameters,
+    plain,
+    succeeded,
+)
 from cotrain.protocol._results import Result
 
 if TYPE_CHECKING:
@@ -37,10 +47,12 @@ _FAILED = "runs that failed or were cut short"
 _AXIS_NAMES = {"epsilon": "1 / epsilon", "labels": "Labels bought", "draws": "Rows drawn"}
 
 
-def plot_labels(records: Any, ax: "Axes | None" = None, *, against: str = "epsilon") -> "Axes":
-    """Plot the median labels against 1 / epsilon, in a band from the 10% to the 90% quantile.
+def plot_labels(
+    records: Any, ax: "Axes | None" = None, *, against: str = "epsilon", fit: bool = False
+) -> "Axes":
+    """Plot the median labels against 1 / epsilon, with bars from the 10% to the 90% quantile.
 
-    Each combination of the other parameters gets a line. A rival that an oracle stops is dashed.
+    Each combination of the other parameters gets a line. A baseline that an oracle stops is dashed.
     A run that ended on a budget, as not realizable or above epsilon counts as endless, so a line
     has a point only where most runs succeeded. A cross shows how many failed, at what they spent.
 
@@ -52,28 +64,32 @@ def plot_labels(records: Any, ax: "Axes | None" = None, *, against: str = "epsil
         By default, those of a new figure.
     against : str
         Another parameter for the horizontal axis.
+    fit : bool
+        Draw the power that `summarize` fits to each line, and give its exponent and 95% interval.
 
     Examples
     --------
     >>> from cotrain.experiments import plot_labels, sweep
-    >>> records = sweep("halfspaces", "perceptron", dim=8, epsilon=[0.1, 0.01], seeds=3)
+    >>> records = sweep("halfspaces", "reflection", dim=8, epsilon=[0.1, 0.01], seeds=3)
     >>> plot_labels(records).get_xlabel()
     '1 / epsilon'
     """
-    return _plot(records, ax, "labels", against)
+    return _plot(records, ax, "labels", against, fit)
 
 
-def plot_draws(records: Any, ax: "Axes | None" = None, *, against: str = "independence") -> "Axes":
+def plot_draws(
+    records: Any, ax: "Axes | None" = None, *, against: str = "independence", fit: bool = False
+) -> "Axes":
     """Plot the median rows drawn against the independence, in the manner of `plot_labels`.
 
     Examples
     --------
     >>> from cotrain.experiments import plot_draws, sweep
-    >>> records = sweep("halfspaces", "perceptron", dim=8, independence=[1, 0.5], seeds=3)
+    >>> records = sweep("halfspaces", "reflection", dim=8, independence=[1, 0.5], seeds=3)
     >>> plot_draws(records).get_ylabel()
     'Rows drawn'
     """
-    return _plot(records, ax, "draws", against)
+    return _plot(records, ax, "draws", against, fit)
 
 
 def plot_learning_curve(
@@ -126,22 +142,22 @@ def plot_learning_curve(
     return finished(ax, _AXIS_NAMES["labels"], "True error" if tracked else _AXIS_NAMES["draws"])
 
 
-def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes":
-    rows: list[Record] = [row | {"runs": runs} for row, runs in grouped(records)]
-    if all(row["labels_median"] is None for row in rows):
+def _plot(records: Any, ax: "Axes | None", measure: str, against: str, fit: bool) -> "Axes":
+    groups = grouped(records)
+    if all(row["labels_median"] is None for row, _ in groups):
         raise ValueError("no run ended without an exception, so there is nothing to plot")
-    if not (rows := [row for row in rows if isinstance(row.get(against), int | float)]):
+    groups = [group for group in groups if isinstance(group[0].get(against), int | float)]
+    if not (rows := [row for row, _ in groups]):
         raise ValueError(f"against must name a numeric parameter of the records, got {against!r}")
-    summaries = [{name: row[name] for name in row if name != "runs"} for row in rows]
-    others = [name for name in varying(summaries) if name not in (against, "learner")]
-    lines: dict[str, list[Record]] = {}
-    for row in rows:
-        terms = [f"{name} {plain(row[name])}" for name in others if row[name] is not None]
-        row["x"] = 1 / row[against] if against == "epsilon" else row[against]
-        lines.setdefault(", ".join([str(row["learner"]), *terms]), []).append(row)
+
+    def place(row: Record) -> float:
+        return float(1 / row[against] if against == "epsilon" else row[against])
 
     is_own, ax = ax is None, _axes(ax)
-    for position, (name, points) in enumerate(lines.items()):
+    for position, (name, line) in enumerate(lines(groups, against).items()):
+        if fit:
+            add_exponents(line, against)
+        points = [row | {"runs": runs, "x": place(row)} for row, runs in line]
         style = line_style(position, name)
         if "oracle" in _reasons(points):
             style.update(linestyle="--", label=f"{style['label']} (stopped by an oracle)")
@@ -149,13 +165,18 @@ def _plot(records: Any, ax: "Axes | None", measure: str, against: str) -> "Axes"
             style.update(label=f"{style['label']} (certified)")
         elif _reasons(points) & {"converged", "pool_exhausted"}:
             style.update(label=f"{style['label']} (no certificate)")
+        if fitted := [point for point in points if point["exponent_of"]]:
+            style.update(
+                label=f"{style['label']}: {_as_text(describe_exponent(fitted[0], measure))}"
+            )
+            _draw_fit(ax, fitted, measure, against, style["color"])
         style.update(label=fill(style["label"], 68, break_on_hyphens=False))
         _draw_line(ax, sorted(points, key=lambda point: point["x"]), measure, style, position)
     if any(row["success_rate"] < 1 for row in rows):
         ax.plot([], [], "x", color="black", label=_FAILED)
 
-    ax.set_title(_title(summaries), fontsize="medium")
-    _scale(ax, sorted({row["x"] for row in rows}), against)
+    ax.set_title(_title(rows), fontsize="medium")
+    _scale(ax, sorted(set(map(place, rows))), against, fit)
     finished(ax, _AXIS_NAMES.get(against, _as_text(against)), _AXIS_NAMES[measure])
     if is_own:
         fit_legends(ax.figure)
@@ -181,9 +202,8 @@ def _draw_line(
     low, middle, high = np.where(costs[1] < math.inf, np.minimum(costs, dearest), math.nan)
     ax.plot(x, middle, **style)
     if np.isfinite(middle).sum() > 1:
-        ax.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
-    else:
-        ax.vlines(x, low, high, color=colour)
+        ax.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
+    ax.vlines(x, low, high, color=colour, linewidth=1)
     for point in points:
         if failed := [run for run in point["runs"] if not succeeded(run)]:
             spent = [run[column] for run in failed if run[column] is not None]
@@ -198,7 +218,17 @@ def _draw_line(
             ax.annotate(share, at, xycoords=frame, color=colour, fontsize="x-small", **offset)  # type: ignore[arg-type]
 
 
-def _scale(ax: "Axes", x: Sequence[float], against: str) -> None:
+def _draw_fit(
+    ax: "Axes", points: Sequence[Record], measure: str, against: str, colour: str
+) -> None:
+    """Draw the fitted power, which passes through the centre of the logarithms."""
+    across = np.log([hardness(against, point[against]) for point in points])
+    up = [np.log([max(run[f"n_{measure}"], 1) for run in p["runs"]]).mean() for p in points]
+    heights = np.exp(np.mean(up) + points[0][f"{measure}_exponent"] * (across - across.mean()))
+    ax.plot([point["x"] for point in points], heights, color=colour, linestyle=":", linewidth=1)
+
+
+def _scale(ax: "Axes", x: Sequence[float], against: str, fit: bool) -> None:
     """Use logarithmic axes where the values call for them, and label them with plain numbers."""
     ticker = require("matplotlib.ticker", "plot")
     if x[0] > 0:
@@ -207,7 +237,7 @@ def _scale(ax: "Axes", x: Sequence[float], against: str) -> None:
             ax.set_xticks(x, [plain(value) for value in x])
             ax.xaxis.set_minor_locator(ticker.NullLocator())
     low, high = ax.dataLim.intervaly
-    if low <= 0 or high < 8 * low:
+    if low <= 0 or high < (2 if fit else 8) * low:
         ax.set_ylim(0, 1.1 * high or 1)  # from 0, so that what is flat looks flat
         return
     ax.set_yscale("log")
@@ -231,18 +261,15 @@ def _title(rows: Sequence[Record]) -> str:
         if name == "problem"
         else _as_text(f"{name} {plain(value)}").replace(" ", "\N{NO-BREAK SPACE}")
         for name, value in shared.items()
-        if name not in ("learner", *COMMON) or name == "epsilon" or usual.get(name, value) != value
+        if name not in ("learner", "code_digest", *COMMON)
+        or name == "epsilon"
+        or usual.get(name, value) != value
     ]
     return fill(", ".join(terms), 68, break_on_hyphens=False)
 
 
 def _reasons(rows: Sequence[Record]) -> set[str]:
     return {reason for row in rows for reason in row["stop_reasons"]}
-
-
-def plain(value: Any) -> str:
-    """Write a parameter's value briefly."""
-    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _as_text(name: str) -> str:

@@ -2,9 +2,6 @@
 
 A run is known by a digest of its parameters, in the last column. It outlives the rounding that a
 spreadsheet gives to numbers, and a line that ends with it was written to its end.
-
-Version 2 has the columns of version 1 and five more, by which it is known. A file of version 1
-gains them, blank, when a run is added.
 """
 
 import csv
@@ -13,9 +10,11 @@ import io
 import json
 import os
 import re
+import time
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -39,6 +38,8 @@ OUTCOMES: dict[str, Any] = {
     "n_free_steps": _count,
     "error": float,
     "error_stderr": float,
+    "promise": str,
+    "independence_at_most": float,
     "promised_symmetry": float,
     "seconds": float,
     "kernels": str,
@@ -48,12 +49,15 @@ OUTCOMES: dict[str, Any] = {
 
 #: The columns that are named otherwise than in a `Result`, to leave those names to users' options.
 _FIELDS = {"stop_cause": "cause", "promised_symmetry": "symmetry"}
-_SINCE_VERSION_2 = "stop_cause", "n_free_steps", "promised_symmetry"
-_NEEDED = [
-    name
-    for name in ("problem", "learner", "seed", *OUTCOMES, "run")
-    if name not in _SINCE_VERSION_2
-]
+#: A file that lacks any other column gains it, blank, when a run is added.
+_NEEDED = (
+    *("problem", "learner", "seed", "stop_reason", "n_labels", "n_draws", "error", "error_stderr"),
+    *("seconds", "kernels", "version", "exception", "run"),
+)
+#: The stops of a run that has no result.
+UNFINISHED = "failed", "time_limit"
+#: Each record outlives its process at once. A crash of the machine may cost this many seconds'.
+_SECONDS_PER_SYNC = 1.0
 
 
 def outcome_of(result: Result) -> Record:
@@ -86,29 +90,52 @@ class RecordsFile:
         if path.exists() and not path.is_file():
             raise IsADirectoryError(f"cannot write {path}: it is a folder or a device, not a file")
         self._content = path.read_bytes() if path.exists() else b""
+        #: Whether it has changes that `appending` is yet to write.
+        self.is_edited = False
         if self._content:
             self._parse()
+
+    def column(self, name: str) -> list[str]:
+        """Return a cell of each line, which is blank if the file has no such column."""
+        at = self._header.index(name) if name in self._header else None
+        return ["" if at is None else row[at] for row in self._rows]
+
+    def rename(self, new: Mapping[str, tuple[str, str]]) -> None:
+        """Give some runs a new name and a digest of their code. `appending` writes that down."""
+        self._add_columns(["code_digest"])
+        name_at, digest_at = self._header.index("run"), self._header.index("code_digest")
+        for row in self._rows:
+            if row[name_at] in new:
+                row[name_at], row[digest_at] = new[row[name_at]]
+        self.is_edited = True
+        self.outcomes |= {name: self.outcomes.pop(old) for old, (name, _) in new.items()}
 
     @contextmanager
     def appending(self, columns: Sequence[str], redone: Iterable[str]) -> Iterator["RecordsFile"]:
         """Get ready to add records with these columns, in place of any for the ``redone`` runs."""
-        missing = [name for name in columns if name not in self._header]
+        self._add_columns(columns)
         stale = self.outcomes.keys() & redone
-        if missing or stale or not self._content.endswith((b"\n", b"\r")):
+        if self.is_edited or stale or not self._content.endswith((b"\n", b"\r")):
             if self._path.exists():
                 self._open().close()
-            self._rewrite(missing, stale)
+            self._rewrite(stale)
         with self._open() as self._file:
-            yield self
+            self._identity, self._synced_at = os.fstat(self._file.fileno()), time.monotonic()
+            try:
+                yield self
+            finally:
+                os.fsync(self._file.fileno())
 
     def add(self, record: Record) -> None:
         """Put a record on disk."""
         # Where the file system has no locks, another sweep may have put a new file in its place.
-        if not os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
+        if not os.path.samestat(self._identity, self._path.stat()):
             raise ValueError(f"{self._path} was replaced during the sweep; run the sweep again")
         self._file.write(_lines([[_cell(record.get(name)) for name in self._header]]))
         self._file.flush()
-        os.fsync(self._file.fileno())
+        if time.monotonic() > self._synced_at + _SECONDS_PER_SYNC:
+            os.fsync(self._file.fileno())
+            self._synced_at = time.monotonic()
 
     def _open(self) -> BinaryIO:
         file = self._path.open("a+b")
@@ -117,16 +144,19 @@ class RecordsFile:
         file.close()
         raise ValueError(f"another sweep is writing to {self._path}; wait for it to end")
 
-    def _rewrite(self, missing: list[str], stale: set[str]) -> None:
-        header, rows = self._header, self._rows
-        rows = [row for row in rows if row[header.index("run")] not in stale]
+    def _add_columns(self, names: Sequence[str]) -> None:
         # New parameters go before the seed, and new outcomes before the name that ends a line.
-        for name in missing:
+        for name in (name for name in names if name not in self._header):
             before = "run" if name in OUTCOMES else "seed"
-            at = header.index(before) if self._content else len(header)
-            header.insert(at, name)
-            for row in rows:
+            at = self._header.index(before) if self._content else len(self._header)
+            self._header.insert(at, name)
+            for row in self._rows:
                 row.insert(at, "")
+            self.is_edited = True
+
+    def _rewrite(self, stale: set[str]) -> None:
+        header = self._header
+        rows = [row for row in self._rows if row[header.index("run")] not in stale]
         mark = BOM_UTF8 if self._content.startswith(BOM_UTF8) else b""  # Excel needs its own back
         self._content = mark + _lines([header, *rows])
         with replacing(self._path) as scratch:
@@ -184,7 +214,8 @@ class _BadRowError(Exception):
 
 
 def _outcome(cells: Mapping[str, str]) -> Record:
-    needed = () if cells["exception"] else ("stop_reason", "n_labels", "n_draws", "error")
+    is_unfinished = cells["exception"] or cells["stop_reason"] in UNFINISHED
+    needed = () if is_unfinished else ("stop_reason", "n_labels", "n_draws", "error")
     outcome = {}
     for name, read in OUTCOMES.items():
         if name in needed and not cells[name]:
@@ -196,10 +227,13 @@ def _outcome(cells: Mapping[str, str]) -> Record:
     return outcome
 
 
-def _cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else str(value)
-    # A record stays on one line, and its text stays text in a spreadsheet.
+def _cell(value: Any) -> Any:
+    return _text(value) if isinstance(value, str) else value  # None is written as a blank
+
+
+@lru_cache(maxsize=256)
+def _text(value: str) -> str:
+    """Keep a record on one line, and its text as text in a spreadsheet."""
     return guarded(printable(" ".join(value.split())))
 
 

@@ -1,18 +1,29 @@
 """The parts of a scenario: a named problem, its options, and the ways of learning it."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from cotrain._data.hypothesis import Hypothesis
 from cotrain._evaluation.simulation import DEFAULT_MAX_LABELS
 from cotrain.algorithms._certify.reduction import Reduction
-from cotrain.experiments._version_spaces import ConsistentSet
+from cotrain.experiments._baselines.version_spaces import ConsistentSet
 from cotrain.learners._base import Learner, OnlineLearner
 from cotrain.protocol import Model
 from cotrain.protocol._results import Result
 
 Value: TypeAlias = bool | int | float | str
+
+_HELP = {
+    "dim": "Features in each view.",
+    "dim2": "Features in view 2.",
+    "k": "The number of intervals.",
+    "kind": "gaussian, ill-conditioned, tiny-margins or subspaces.",
+    "margin": "The least distance of a row from the target's boundary.",
+    "positive_rate": "The share of the positive class.",
+    "size": "The target's literals, rules, clauses or terms.",
+    "skew": "Above 1, the values crowd towards 0.",
+}
 
 
 @dataclass(frozen=True)
@@ -46,9 +57,11 @@ class Trial:
 
     @property
     def terms(self) -> dict[str, Any]:
-        """The keywords that every certified algorithm takes, and ``noise`` if there is any."""
+        """The keywords that every certified algorithm takes, and two more if they are set."""
         names = "epsilon", "independence", "delta", "max_labels", "max_draws", "seed"
         terms = {name: self.parameters[name] for name in names}
+        if self.parameters.get("check_promise") is not None:
+            terms["check_promise"] = self["check_promise"]
         if self.noise:
             terms["noise"] = self.noise
             if terms["max_labels"] is None and terms["max_draws"] is None:
@@ -69,8 +82,8 @@ class Method:
     run: Callable[[Trial, Callable[[Result], object] | None], Result] | None = None
     #: Those that this method alone takes.
     options: Mapping[str, Option] = field(default_factory=dict)
-    #: Whether it is a user's.
-    own: bool = False
+    #: The user's learner, model or function, if it is not one of the library's.
+    source: Any = None
     survives_noise: bool = False
     #: The parameters that it sets itself, as a model that is already made does.
     fixed: Mapping[str, Value] = field(default_factory=dict)
@@ -87,20 +100,33 @@ class Scenario:
     problem: Callable[..., Any]
     options: Mapping[str, Option]
     methods: Mapping[str, Method]
-    #: The learner that does best when every row is labelled, for the rivals.
-    passive: Callable[[Trial], Learner]
-    #: The exact error of a hypothesis of view 1 on the problem. None has it sampled.
-    view_error: Callable[[Any, Hypothesis], float | None] = lambda problem, hypothesis: None
-    #: Whether the target is a halfspace through the origin, which several rivals need.
+    #: The learner that does best when every row is labelled, for the baselines.
+    student: Callable[[Trial], Learner]
+    #: Whether the target is a halfspace, and one through the origin, as several baselines need.
     linear: bool = False
+    through_origin: bool = False
     #: Called with the trial and a view's width, where the class allows disagreement-based learning.
     version_space: Callable[[Trial, int], ConsistentSet] | None = None
     #: Other defaults for the parameters that every run has, such as ``epsilon``.
     defaults: Mapping[str, Value] = field(default_factory=dict)
-    #: Whether it is a user's. Such a problem may have a fixed independence, known or not.
-    own: bool = False
+    #: What a user who chooses it must be told.
+    caveat: str = ""
+    #: Takes a run's parameters, and returns what the problem reads from outside them.
+    inputs: Callable[[Mapping[str, Any]], Any] | None = None
+    #: The user's problem or function, if it is not one of the library's.
+    source: Any = None
+    #: If the problem takes no independence, it may say which it has.
     takes_independence: bool = True
     independence: float | None = None
+
+
+def options_of(problem: Callable[..., Any], *names: str, **helps: str) -> dict[str, Option]:
+    """Make options of some of a problem's parameters, with the defaults that it gives them."""
+    parameters, options = inspect.signature(problem).parameters, {}
+    for name, help in ({name: _HELP[name] for name in names} | helps).items():
+        default = parameters[name].default
+        options[name] = Option(default, help, float if default is None else None)
+    return options
 
 
 def reduction(summary: str, learner: Callable[[Trial], OnlineLearner], **options: Option) -> Method:

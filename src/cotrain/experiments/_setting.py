@@ -4,21 +4,27 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from cotrain._data.checks import as_count, as_flag, as_real
 from cotrain._evaluation.simulation import simulate
-from cotrain.algorithms._certify.reduction import Reduction
+from cotrain.experiments._fingerprints import fingerprint
 from cotrain.experiments._names import Named
 from cotrain.experiments._records import run_name
 from cotrain.experiments._scenario import Method, Option, Scenario, Trial, Value
-from cotrain.learners._perceptron import Perceptron
 from cotrain.protocol._results import Result
 
 MAX_RUNS = 1_000_000
+_RANGES = {
+    "epsilon": "(0, 0.5)",
+    "delta": "(0, 1)",
+    "independence": "(0, 1]",
+    "true_independence": "[0, 1]",
+}
 
 #: The parameters of every run, in the order of their columns.
 COMMON = {
@@ -36,7 +42,16 @@ COMMON = {
         None, "Stop after this many labels; 100,000 if there is no other budget.", int
     ),
     "max_draws": Option(None, "Stop after this many rows.", int),
-    "skip_ahead": Option(False, "Draw the length of each run of agreeing rows, not the rows."),
+    "skip_ahead": Option(
+        None,
+        "Draw the length of each run of agreeing rows, not the rows. [default: where it is exact]",
+        bool,
+    ),
+    "check_promise": Option(
+        None,
+        "Test the promise before a certificate. [default: unless the problem is known to keep it]",
+        bool,
+    ),
 }
 
 
@@ -47,11 +62,26 @@ class Setting:
     scenario: Scenario
     method: Method
     parameters: dict[str, Value | None]
+    #: Writes an option's name as its user would.
+    spell: Callable[[str], str] = str
+
+    @cached_property
+    def sources(self) -> tuple[Any, ...]:
+        """The user's code and data that take part."""
+        objects = (value.value for value in self.parameters.values() if isinstance(value, Named))
+        inputs = self.scenario.inputs and self.scenario.inputs(self.parameters)
+        found = self.scenario.source, inputs, self.method.source, *objects
+        return tuple(source for source in found if source is not None)
 
     @property
     def is_own(self) -> bool:
         """Whether a user's code takes part."""
-        return self.scenario.own or self.method.own
+        return len(self.sources) > (self.scenario.inputs is not None)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a user must be told of its runs."""
+        return list(filter(None, [self.scenario.caveat, self.method.caveat]))
 
     @property
     def noise(self) -> float:
@@ -59,9 +89,9 @@ class Setting:
         taken = "noise" in self.scenario.options or "noise" in self.method.options
         return 0.0 if taken else float(self.parameters.get("noise") or 0)
 
-    def run_name(self, seed: int) -> str:
-        # Records of version 1 have no noise, and a run with none keeps the name that it had there.
-        parameters = {**self.parameters, "seed": seed}
+    def run_name(self, seed: int, code_digest: str | None) -> str:
+        parameters = {**self.parameters, "seed": seed, "code_digest": code_digest}
+        # No flips are the same as no word of them.
         if not self.noise and "noise" not in {*self.scenario.options, *self.method.options}:
             parameters["noise"] = None
         if not parameters["true_noise"]:
@@ -86,30 +116,49 @@ class Setting:
         progress: Callable[[Result], object] | None = None,
     ) -> Result:
         """Run it with this seed for the target, the stream and the model."""
+        self._check_terms()
         trial = self.trial(seed)
         if self.method.run is not None:
             return self.method.run(trial, progress)
         assert self.method.model is not None
-        return simulate(
+        run = partial(
+            simulate,
             self.method.model(trial),
             trial.problem,
             seed,
-            skip_ahead=trial["skip_ahead"],
             label_noise=trial["true_noise"],
             track_error=track_error,
             progress=progress,
         )
+        try:
+            return run(skip_ahead=trial["skip_ahead"] is not False)
+        except ValueError as error:
+            if trial["skip_ahead"] or not str(error).startswith("skip_ahead cannot"):
+                raise
+        return run(skip_ahead=False)
 
     def check(self) -> None:
-        """Raise now what would stop every run of a built-in setting at its start."""
-        terms = Trial(None, {**self.parameters, "seed": 0}).terms
-        Reduction(Perceptron(), **terms)
-        if self.parameters["true_independence"] is not None:
-            as_real("true_independence", self.parameters["true_independence"], "[0, 1]")
-        as_real("noise", self.noise, "[0, 0.5)")
-        as_real("true_noise", self.parameters["true_noise"], "[0, 0.5)")
+        """Raise now what would stop every run at its start, short of running a user's code."""
+        self._check_terms()
         if not self.is_own:
-            Setting(self.scenario, self.method, {**self.parameters, "max_labels": 0}).run(0)
+            # A baseline may draw 1 / epsilon rows before it wants a label.
+            budgets = {"max_labels": 0} | ({} if self.method.model else {"max_draws": 0})
+            replace(self, parameters=self.parameters | budgets).run(0)
+
+    def _check_terms(self) -> None:
+        """Check what a baseline or a user's model may never pass to a constructor."""
+        values, spell = self.parameters, self.spell
+        for name, interval in _RANGES.items():
+            if values[name] is not None:
+                as_real(name, values[name], interval)
+        as_real("noise", self.noise, "[0, 0.5)")
+        as_real("true_noise", values["true_noise"], "[0, 0.5)")
+        if self.noise and not _may_be_told_of_noise(self.method):
+            able = [name for name, method in self.scenario.methods.items() if method.survives_noise]
+            raise ValueError(
+                f"{values['learner']} cannot survive flipped labels; choose {' or '.join(able)}, "
+                f"or watch it fail with {spell('true_noise')} in place of {spell('noise')}"
+            )
 
 
 def grid(
@@ -144,8 +193,8 @@ def grid(
             parameters.setdefault("true_independence", scenario.independence)
             if scenario.takes_independence and parameters["true_independence"] is None:
                 parameters["true_independence"] = parameters["independence"]
-            settings.append(Setting(scenario, method, parameters))
-            _settle_noise(settings[-1], spell)
+            settings.append(Setting(scenario, method, parameters, spell))
+            _settle_noise(settings[-1])
     return settings
 
 
@@ -153,6 +202,7 @@ def _options_of(scenario: Scenario, method: Method, noise_is_taken: bool) -> dic
     """Return all the options that apply to this method on this problem."""
     left_out = {
         "skip_ahead": method.model is None,
+        "check_promise": method.model is None,
         "true_independence": not scenario.takes_independence,
         "noise": noise_is_taken,
     } | dict.fromkeys(method.fixed, True)
@@ -161,20 +211,18 @@ def _options_of(scenario: Scenario, method: Method, noise_is_taken: bool) -> dic
     return {**scenario.options, **method.options, **scenario.options, **common}
 
 
-def _settle_noise(setting: Setting, spell: Callable[[str], str]) -> None:
-    """Flip as many labels as the learner is told of, and tell only one that can survive them."""
+def _settle_noise(setting: Setting) -> None:
+    """Flip as many labels as the learner is told of, unless another rate is given."""
     parameters = setting.parameters
     if parameters["true_noise"] is None:
         parameters["true_noise"] = setting.noise
-    # A rival gives no certificate, so it may try.
-    if not setting.noise or setting.method.survives_noise or setting.method.model is None:
-        return
-    if able := [name for name, method in setting.scenario.methods.items() if method.survives_noise]:
-        raise ValueError(
-            f"{parameters['learner']} cannot survive flipped labels; choose {' or '.join(able)}, "
-            f"or watch it fail with {spell('true_noise')} in place of {spell('noise')}"
-        )
-    parameters["noise"] = 0.0  # there is no better learner; reports call its certificate void
+    is_hopeless = not any(method.survives_noise for method in setting.scenario.methods.values())
+    if setting.noise and is_hopeless and not _may_be_told_of_noise(setting.method):
+        parameters["noise"] = 0.0  # there is no better learner; reports call its certificate void
+
+
+def _may_be_told_of_noise(method: Method) -> bool:
+    return method.survives_noise or method.model is None  # a baseline certifies nothing
 
 
 def check_size(n_runs: int) -> None:
@@ -192,7 +240,9 @@ def as_list(name: str, values: Any) -> list[Any]:
 
 
 def _distinct(name: str, option: Option, values: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(_as_value(name, option, value) for value in values))
+    typed = [_as_value(name, option, value) for value in values]
+    # Two objects may share a name.
+    return list({(v, isinstance(v, Named) and fingerprint(v.value)): v for v in typed}.values())
 
 
 def _as_value(name: str, option: Option, value: Any) -> Value | None:

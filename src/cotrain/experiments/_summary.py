@@ -3,11 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cotrain.experiments._records import OUTCOMES, Record, is_run_name
+from cotrain.experiments._exponents import fit_exponent
+from cotrain.experiments._records import OUTCOMES, UNFINISHED, Record, is_run_name
+
+#: A row of the summary, and its runs.
+Group: TypeAlias = tuple[Record, list[Record]]
 
 _QUANTILES = {"q10": 0.1, "median": 0.5, "q90": 0.9}
 _MEASURES = {"labels": "n_labels", "draws": "n_draws", "error": "error"}
@@ -20,24 +24,31 @@ _FIGURES = (
     "labels_to_succeed",
     "failure_rate",
     "miss_rate",
+    "exponent_of",
+    *(f"{cost}_exponent{end}" for cost in ("labels", "draws") for end in ("", "_low", "_high")),
 )
+#: The parameters that make a problem harder as they shrink. Exponents are of their reciprocals.
+_INVERTED = "epsilon", "delta", "independence", "true_independence", "margin", "positive_rate"
 #: The stops that a method, or its oracle, chose. Any other was forced on it.
 _CHOSEN_STOPS = frozenset({"certified", "oracle", "converged", "pool_exhausted"})
 
 
-def summarize(records: Any) -> list[Record]:
-    """Gather the runs that differ only in their seed.
+def summarize(records: Any, *, against: str | None = None) -> list[Record]:
+    """Gather the runs that differ only in their seed, and fit how their costs grow.
 
     Parameters
     ----------
     records : list of dict, or pandas.DataFrame
         From `sweep`, or read from its file.
+    against : str, optional
+        The parameter that the exponents are of. By default epsilon if it varies, and otherwise
+        the first number that does.
 
     Returns
     -------
     list of dict
-        For each setting: its parameters, and these. Runs that raised count in the first three
-        lines only.
+        For each setting: its parameters, and these. Runs that raised or ran out of time count in
+        the first three lines only.
 
         - ``n_runs``, and ``stop_reasons``, a count of each.
         - ``success_rate``: the share of runs that came to a stop of their own, or an oracle's, with
@@ -48,18 +59,103 @@ def summarize(records: Any) -> list[Record]:
           not. The like for ``draws`` and ``error``, and ``free_steps_median``.
         - ``failure_rate``: the share that certified an error above epsilon, which delta bounds.
         - ``miss_rate``: the share that ended above epsilon for any reason.
+        - ``labels_exponent``: the p in labels ~ x^p, shared by the settings that differ only in
+          ``against``. ``exponent_of`` names x, such as ``"dim"`` or ``"1/epsilon"``.
+          ``labels_exponent_low`` and ``labels_exponent_high`` are its 95% confidence interval,
+          which needs two seeds. The like for ``draws``. A setting in which a run was cut short, or
+          most runs missed, is left out of the fit and has None.
+
+    Notes
+    -----
+    An exponent is the slope of the least-squares line through the mean logarithms of the costs.
+    Its interval is Student's, from the jackknife over seeds. It covers the luck of the seeds, and
+    does not say that the costs follow a power, or go on so outside the range.
 
     Examples
     --------
     >>> from cotrain.experiments import summarize, sweep
-    >>> (row,) = summarize(sweep("halfspaces", "perceptron", dim=8, seeds=5))
+    >>> (row,) = summarize(sweep("halfspaces", "reflection", dim=8, seeds=5))
     >>> row["stop_reasons"], row["failure_rate"], row["labels_q10"] <= row["labels_median"]
     ({'certified': 5}, 0.0, True)
+    >>> row, _ = summarize(sweep("halfspaces", "passive", dim=4, epsilon=[0.1, 0.003]))
+    >>> row["exponent_of"], row["labels_exponent_low"] < 1 < row["labels_exponent_high"]
+    ('1/epsilon', True)
     """
-    return [row for row, _ in grouped(records)]
+    groups = grouped(records)
+    rows = [row for row, _ in groups]
+    if against is None:
+        against = likeliest_axis(rows)
+    elif not any(type(row.get(against)) in (int, float) for row in rows) or against in _FIGURES:
+        raise ValueError(f"against must name a numeric parameter of the records, got {against!r}")
+    if against is not None:
+        for line in lines(groups, against).values():
+            add_exponents(line, against)
+    return rows
 
 
-def grouped(records: Any) -> list[tuple[Record, list[Record]]]:
+def likeliest_axis(rows: Sequence[Record]) -> str | None:
+    """Name the parameter that a reader would plot the costs against, if a number varies."""
+    names = varying(rows) if rows else []
+    numeric = [name for name in names if any(type(row[name]) in (int, float) for row in rows)]
+    return "epsilon" if "epsilon" in numeric else next(iter(numeric), None)
+
+
+def lines(groups: Sequence[Group], against: str) -> dict[str, list[Group]]:
+    """Gather the settings that differ only in one numeric parameter, under a name for each line."""
+    groups = [(row, runs) for row, runs in groups if isinstance(row.get(against), int | float)]
+    others = [n for n in varying([row for row, _ in groups]) if n not in (against, "learner")]
+    if against.startswith("true_") and all(r[against] == r.get(against[5:]) for r, _ in groups):
+        others = [name for name in others if name != against[5:]]
+    found: dict[str, list[Group]] = {}
+    for row, runs in groups:
+        terms = [f"{name} {plain(row[name])}" for name in others if row[name] is not None]
+        found.setdefault(", ".join([str(row["learner"]), *terms]), []).append((row, runs))
+    return found
+
+
+def add_exponents(line: Sequence[Group], against: str) -> None:
+    """Fit the growth of the costs along a line, and write it in the rows that it is fitted to."""
+    # A run that was cut short would hide growth.
+    line = [
+        (row, runs)
+        for row, runs in line
+        if row[against] > 0 and row["labels_to_succeed"] is not None
+        if _CHOSEN_STOPS.issuperset(row["stop_reasons"])
+    ]
+    if len({row[against] for row, _ in line}) < 2:
+        return
+    runs = [run for _, each in line for run in each]
+    x = [hardness(against, run[against]) for run in runs]
+    seeds = [run.get("seed", place) for _, each in line for place, run in enumerate(each)]
+    figures: Record = {"exponent_of": f"1/{against}" if against in _INVERTED else against}
+    for cost in "labels", "draws":
+        exponent = fit_exponent(x, [run[f"n_{cost}"] for run in runs], seeds)
+        figures.update(
+            zip((f"{cost}_exponent{e}" for e in ("", "_low", "_high")), exponent, strict=True)
+        )
+    for row, _ in line:
+        row.update(figures)
+
+
+def hardness(name: str, value: float) -> float:
+    """Return the x that an exponent is of, at this value of a parameter."""
+    return 1 / value if name in _INVERTED else value
+
+
+def describe_exponent(row: Record, cost: str = "labels") -> str:
+    """Write a row's fitted growth, as in ``dim^0.98 (0.91 to 1.05)``."""
+    value, low, high = (row[f"{cost}_exponent{end}"] for end in ("", "_low", "_high"))
+    base = row["exponent_of"].replace("_", " ")
+    power = f"({base})^{value:z.2f}" if base.startswith("1/") else f"{base}^{value:z.2f}"
+    return power if low is None else f"{power} ({low:z.2f} to {high:z.2f})"
+
+
+def plain(value: Any) -> str:
+    """Write a parameter's value briefly."""
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def grouped(records: Any) -> list[Group]:
     """Return each row of the summary with its runs."""
     records = _as_records(records)
     names = [*dict.fromkeys(name for record in records for name in record)]
@@ -99,6 +195,10 @@ def varying(rows: Sequence[Record]) -> list[str]:
 
 
 def _varies(name: str, rows: Sequence[Record]) -> bool:
+    if name == "code_digest":  # it matters only where the same names stand for different code
+        names = [{v for v in parameters(row).values() if isinstance(v, str)} for row in rows]
+        bare = (frozenset(each - {row[name]}) for each, row in zip(names, rows, strict=True))
+        return len(set(bare)) < len(set(map(frozenset, names)))
     # Skipping ahead changes no distribution, so it need not tell different learners apart.
     if name != "skip_ahead" and len({row[name] for row in rows} - {None}) > 1:
         return True
@@ -115,7 +215,7 @@ def _figures(runs: Sequence[Record]) -> Record:
     figures["labels_to_succeed"] = labels if labels < math.inf else None
     if steps := [run["n_free_steps"] for run in runs if run.get("n_free_steps") is not None]:
         figures["free_steps_median"] = float(np.median(steps))
-    if ended := [run for run in runs if run["stop_reason"] != "failed"]:
+    if ended := [run for run in runs if run["stop_reason"] not in UNFINISHED]:
         for measure, column in _MEASURES.items():
             values = np.array([run[column] for run in ended], float)
             for quantile, level in _QUANTILES.items():
@@ -140,8 +240,8 @@ def _as_records(records: Any) -> list[Record]:
         for row in rows
         if "run" not in row or is_run_name(row["run"])  # else a note, or a line cut short
     ]
-    if any("true_noise" in run for run in runs):
-        for run in runs:
-            if run.get("true_noise") is None:  # it was recorded in version 1
-                run.update(true_noise=0.0, noise=0.0 if run.get("noise") is None else run["noise"])
+    if len({run.get("true_noise") is None for run in runs}) > 1:
+        from cotrain._old_formats import sweeps
+
+        sweeps.add_noise(runs)
     return runs

@@ -14,7 +14,7 @@ from cotrain.experiments._reproduce import (
     splitting_index,
     splitting_theorems,
 )
-from cotrain.experiments._reproduce.lab import RECORDS, Lab, Section
+from cotrain.experiments._reproduce.lab import RECORDS, RULE, Lab, Section
 from cotrain.storage._files import replacing
 
 REPORT = "report.md"
@@ -46,19 +46,23 @@ Dependence via Stream-Based Active Learning* (2024), and Chen, *On the Splitting
 Disjunctions* (2014).
 
 {records} holds the {n_runs:,} simulated runs. Counts are medians of {n_seeds} seeds unless stated,
-and bands run from the 10% to the 90% quantile; around a share, they are 95% intervals. A power is
-the slope of a line fitted to the logarithms. The papers hide their constants, so each claim is put
-to the test written beside it.
+and bands run from the 10% to the 90% quantile; around a share, they are 95% intervals.
+
+{rule}
 """
 
 
 def reproduce(
-    folder: Path, quick: bool, jobs: int, progress: Callable[[int, int], object]
+    folder: Path,
+    quick: bool,
+    jobs: int,
+    progress: Callable[[int, int], object],
+    notify: Callable[[str], object],
 ) -> list[Section]:
     """Write the figures, the records and the report. The runs already in the folder are kept."""
     check_figure(Path("figure.png"))
     _claim(folder)
-    lab, sections = Lab(folder, quick, jobs, progress), []
+    lab, sections = Lab(folder, quick, jobs, progress, notify), []
     for experiment in EXPERIMENTS:
         lab.figures = []
         sections.append(experiment(lab))
@@ -78,10 +82,6 @@ def _claim(folder: Path) -> None:
         raise ValueError(f"{folder} holds other files; choose an empty or a new folder")
 
 
-def verdict(holds: bool) -> str:
-    return "holds" if holds else "does not hold"
-
-
 def _report(lab: Lab, sections: Sequence[Section]) -> str:
     lines = [
         _TITLE,
@@ -92,13 +92,14 @@ def _report(lab: Lab, sections: Sequence[Section]) -> str:
             records=RECORDS,
             n_runs=len(lab.records),
             n_seeds=lab.n_seeds,
+            rule=RULE,
         ),
     ]
     for section in sections:
         lines += [f"## {section.title}", "", section.setup, ""]
         lines += ["| Claim | Measured | Test | Verdict |", "|---|---|---|---|"]
         lines += [
-            f"| {found.claim} | {found.measured} | {found.test} | {verdict(found.holds)} |"
+            f"| {found.claim} | {found.measured} | {found.test} | {found.verdict} |"
             for found in section.findings
         ]
         lines += ["", *(f"![{section.title}]({name})\n" for name in section.figures)]

@@ -1,7 +1,6 @@
 """The co-training paper's Lemma 2.3 and Table 1, and what its theorems say of the dimension."""
 
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
@@ -9,24 +8,24 @@ from cotrain import splitting
 from cotrain.experiments._plots import finished, line_style, plot_labels
 from cotrain.experiments._reproduce.lab import (
     CLAIMED,
+    FLAT,
     Finding,
     Lab,
     Section,
     growth,
-    plot_claim,
+    plot_bound,
+    power,
     where,
 )
 
-#: A problem of Table 1, what the table says, and that as a power of n when L and k are fixed.
+#: A problem of Table 1, the size of its target, what the table says, and that as a power of n.
 _TABLE_1 = (
-    ("disjunctions", "n", 1),
-    ("conjunctions", "n", 1),
-    ("decision-lists", "n L, with L = 6", 1),
-    ("dnf", "n^k, with k = 2", 2),
-    ("cnf", "n^k, with k = 2", 2),
+    ("disjunctions", 3, "n", 1),
+    ("conjunctions", 3, "n", 1),
+    ("decision-lists", 6, "n L", 1),
+    ("dnf", 2, "n^k", 2),
+    ("cnf", 3, "n^k", 2),
 )
-#: What the logarithms that the paper's bounds leave out can add to a power, on grids this short.
-_HIDDEN = 0.25
 
 
 def lemma_2_3(lab: Lab) -> Section:
@@ -69,51 +68,50 @@ def _worst_constant(independence: Fraction) -> Fraction:
 
 
 def table_1(lab: Lab) -> Section:
-    dims, findings = [6, 10, 14] if lab.quick else [8, 16, 32, 64], []
+    dims, findings = [6, 14] if lab.quick else [8, 16, 32, 64, 128], []
     with lab.figure("table-1", 3, n_rows=2) as axes:
-        for (problem, bound, power), ax in zip(_TABLE_1, axes, strict=False):
-            records = lab.sweep(problem, None, dim=dims)
-            plot_claim(
-                records, ax, "dim", partial(pow, exp=power), "the growth that Table 1 allows"
-            )
-            claim = f"Table 1, {problem}: labels grow at most as {bound}"
-            findings.append(growth(claim, records, "dim", power + _HIDDEN))
+        for (problem, size, formula, exponent), ax in zip(_TABLE_1, axes, strict=False):
+            records = lab.sweep(problem, None, dim=dims, size=size)
+            bound = power(formula, exponent)
+            plot_bound(records, ax, "dim", bound)
+            claim = f"Table 1, {problem}: labels grow at most as {formula}"
+            findings.append(growth(claim, records, "dim", bound))
         axes[-1].remove()
     setup = (
-        "Random targets on n features (dim), at epsilon 0.001. The table's times are not measured. "
-        "The dotted lines start at the first measurement, since the table gives no constants."
+        "Random targets on n features (dim), with L = 6 and k = 2, at epsilon 0.001. The table's "
+        "times are not measured. The black lines start at the first measurement, since the table "
+        "gives no constants."
     )
     return Section("Boolean classes", setup, findings)
 
 
 def labels_against_dimension(lab: Lab) -> Section:
-    wide, narrow = ([16, 32, 64], [2, 4, 8]) if lab.quick else ([16, 32, 64, 128], [2, 4, 8, 16])
-    options = {"epsilon": 0.01, "skip_ahead": True}
-    apart = lab.sweep("halfspaces", "perceptron", dim=wide, **options)
-    bound = 2 / apart[0]["margin"] ** 2
-    boxes = lab.sweep(
-        "rectangles", "committee", dim=[1, 2, 4] if lab.quick else narrow, epsilon=0.03
+    wide, narrow = (
+        ([64, 1024], [2, 8, 32]) if lab.quick else ([64, 256, 1024, 4096], [2, 4, 8, 16, 32])
     )
-    hard = lab.sweep("hard-halfspaces", "forster", kind="gaussian", dim=narrow, epsilon=0.1)
+    apart = lab.sweep("halfspaces", "perceptron", dim=wide, margin=0.2, epsilon=0.01)
+    sides = [1, 4] if lab.quick else [1, 2, 4, 8, 16]
+    boxes = lab.sweep("rectangles", "committee", dim=sides, epsilon=0.03)
+    hard = lab.sweep("hard-halfspaces", "forster", dim=narrow, epsilon=0.1)
     learners = ["analytic-center", "margin-based", "spectral"]
-    bare = lab.sweep("halfspaces", learners, dim=[2 * dim for dim in narrow], margin=0, **options)
+    bare = lab.sweep("halfspaces", learners, dim=narrow + [64, 128] * (not lab.quick), epsilon=0.01)
+    linear, square = power("d", 1), power("d^2", 2)
     with lab.figure("dimension", 2, n_rows=2) as axes:
-        axes[0].plot(wide, [bound] * len(wide), label="2 / margin^2 mistakes", **CLAIMED)
-        plot_labels(apart, axes[0], against="dim")
-        for records, ax, power in zip((boxes, hard), axes[1:], (1, 2), strict=False):
-            plot_claim(
-                records, ax, "dim", partial(pow, exp=power), "the growth that the paper allows"
-            )
-        plot_labels(bare, axes[-1], against="dim")
+        for records, ax, bound in zip(
+            (apart, boxes, hard), axes, (FLAT, linear, square), strict=False
+        ):
+            plot_bound(records, ax, "dim", bound)
+        plot_labels(bare, axes[-1], against="dim", fit=True)
     center = where(bare, learner="analytic-center")
     findings = [
-        growth("Corollary 3.3: with a margin, labels do not depend on d", apart, "dim", _HIDDEN),
-        growth("Theorem 4.1: labels grow at most as the VC dimension", boxes, "dim", 1 + _HIDDEN),
-        growth("Theorem 4.3: Forster's labels grow at most as d^2", hard, "dim", 2),
-        growth("With no margin, the analytic centre's grow about as d", center, "dim", 1 + _HIDDEN),
+        growth("Corollary 3.3: with a margin, labels do not depend on d", apart, "dim", FLAT),
+        growth("Theorem 4.1: labels grow at most as the VC dimension", boxes, "dim", linear),
+        growth("Theorem 4.3: Forster's labels grow at most as d^2", hard, "dim", square),
+        growth("With no margin, the analytic centre's grow about as d", center, "dim", linear),
     ]
     setup = (
-        "Boxes in d dimensions have VC dimension 2 d, and a sampled committee stands in for their "
-        "cover. The last claim is not the paper's."
+        "The perceptron's dimensions start above 1 / margin^2, since below that it needs fewer "
+        "labels than its bound. Boxes in d dimensions have VC dimension 2 d, and a sampled "
+        "committee stands in for their cover. The last claim is not the paper's."
     )
     return Section("Labels against dimension", setup, findings)

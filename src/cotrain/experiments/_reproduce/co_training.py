@@ -1,10 +1,14 @@
 """The claims of "Fast Co-Training under Weak Dependence via Stream-Based Active Learning"."""
 
+import math
 from collections.abc import Sequence
 
 from cotrain.experiments._plots import plot_draws, plot_labels
 from cotrain.experiments._records import Record
 from cotrain.experiments._reproduce.lab import (
+    FLAT,
+    LOGARITHMIC,
+    Bound,
     Finding,
     Lab,
     Section,
@@ -12,22 +16,21 @@ from cotrain.experiments._reproduce.lab import (
     growth,
     median,
     plot_misses,
+    power,
     where,
 )
-
-#: Over three decades or so, a logarithm looks like a power below the first, and a constant like
-#: one below the second.
-_LOGARITHMIC, _FLAT = 0.25, 0.03
 
 
 def labels_against_epsilon(lab: Lab) -> Section:
     learners = ["analytic-center", "implied-labels", "passive", "uncertainty", "spectral"]
     dim, epsilons = (8, [1e-1, 1e-2, 1e-3]) if lab.quick else (32, [1e-1, 1e-2, 1e-3, 1e-4])
-    options = {"epsilon": epsilons, "max_labels": 10**6, "skip_ahead": True}
-    bare = lab.sweep("halfspaces", learners, dim=dim, margin=0, **options)
-    fine = {"epsilon": [1e-3, 1e-5, *[1e-7] * (not lab.quick), 1e-9], "skip_ahead": True}
-    wide = lab.sweep("halfspaces", ["perceptron", "analytic-center"], **fine)
-    intervals = lab.sweep("intervals", ["midpoint", "hull", "paper"], k=2, **fine)
+    options = {"epsilon": epsilons, "max_labels": 10**6}
+    bare = lab.sweep("halfspaces", learners, dim=dim, **options)
+    bare += lab.sweep("halfspaces", learners[:2], dim=dim, **options | {"epsilon": [1e-6, 1e-8]})
+    fine = [1e-3, 1e-12] if lab.quick else [1e-3, 1e-6, 1e-9, 1e-12]
+    wide = lab.sweep("halfspaces", ["perceptron", "analytic-center"], margin=0.05, epsilon=fine)
+    intervals = lab.sweep("intervals", ["midpoint", "hull", "paper"], k=2, epsilon=fine)
+    options["epsilon"] = [*epsilons, epsilons[-1] / 10]
     thresholds = lab.sweep("thresholds", ["halving", "passive", "cal"], **options)
     with lab.figure("labels") as (ax,):
         plot_labels(bare, ax)
@@ -35,47 +38,54 @@ def labels_against_epsilon(lab: Lab) -> Section:
         for records, ax in zip((wide, intervals, thresholds), axes, strict=True):
             plot_labels(records, ax)
 
-    def grows(claim: str, records: Sequence[Record], learner: str, power: float) -> Finding:
-        return growth(claim, where(records, learner=learner), "1/epsilon", power)
+    def grows(claim: str, records: Sequence[Record], learner: str, bound: Bound) -> Finding:
+        return growth(claim, where(records, learner=learner), "epsilon", bound)
 
+    linear = Bound("1/epsilon, over a logarithm", lambda x: x / math.log(x))
+    root = Bound("the root of 1/epsilon", math.sqrt)
     finest = {
         name: median(where(bare, learner=name, epsilon=epsilons[-1]), "n_labels")
         for name in learners
     }
     findings = [
         growth(
-            "Passive learning is linear", where(bare, learner="passive"), "1/epsilon", 1.25, 0.75
+            "Passive learning is linear",
+            where(bare, learner="passive"),
+            "epsilon",
+            linear,
+            at_least=True,
         ),
-        grows("Corollary 3.3: with a margin, the perceptron is flat", wide, "perceptron", _FLAT),
-        grows("Theorem 4.1: Co-Halving is logarithmic", thresholds, "halving", _LOGARITHMIC),
-        grows("Theorem 4.2: Algorithm 2 is logarithmic", intervals, "paper", _LOGARITHMIC),
-        grows("With no margin, so is the analytic centre", bare, "analytic-center", _LOGARITHMIC),
-        grows("With implied labels it is flat", bare, "implied-labels", _FLAT),
-        grows("Uncertainty sampling is far from linear too", bare, "uncertainty", 0.5),
+        grows("Corollary 3.3: with a margin, the perceptron is flat", wide, "perceptron", FLAT),
+        grows("Theorem 4.1: Co-Halving is logarithmic", thresholds, "halving", LOGARITHMIC),
+        grows("Theorem 4.2: Algorithm 2 is logarithmic", intervals, "paper", LOGARITHMIC),
+        grows("With no margin, so is the analytic centre", bare, "analytic-center", LOGARITHMIC),
+        grows("With implied labels it is flat", bare, "implied-labels", FLAT),
+        grows("Uncertainty sampling is far from linear too", bare, "uncertainty", root),
         Finding(
-            "The spectral rival buys fewer labels than any of them",
+            "The spectral baseline buys fewer labels than any of them",
             "; ".join(f"{name}: {cost:,.0f}" for name, cost in finest.items()),
             f"the fewest at epsilon {epsilons[-1]:g}",
             min(finest, key=finest.__getitem__) == "spectral",
         ),
     ]
     setup = (
-        "The rivals are judged on one view and stopped by an oracle that knows the true error, "
+        "The baselines are judged on one view and stopped by an oracle that knows the true error, "
         "which no user has. Co-training stops itself, and its labels include the certificate's. "
-        "The last four claims are not the paper's."
+        "The first claim and the last four are not the paper's."
     )
     return Section("Labels against epsilon", setup, findings)
 
 
 def what_the_cost_depends_on(lab: Lab) -> Section:
-    def perceptron(**axes: object) -> list[Record]:
-        return lab.sweep("halfspaces", "perceptron", epsilon=1e-4, skip_ahead=True, **axes)
+    def perceptron(margin: object = 0.05, **axes: object) -> list[Record]:
+        return lab.sweep("halfspaces", "perceptron", epsilon=1e-5, margin=margin, **axes)
 
-    dependent = perceptron(independence=[1, 0.3, 0.1, 0.03, 0.01])
-    rare = perceptron(positive_rate=[0.5, 0.1, 0.02, 0.004])
-    thin = perceptron(margin=[0.2, 0.1, 0.05, 0.025, *[0.0125] * (not lab.quick)])
-    counts = [1, 2, 4] if lab.quick else [1, 2, 4, 8, 16]
-    many = lab.sweep("intervals", ["midpoint", "hull", "paper"], k=counts, skip_ahead=True)
+    step = 2 if lab.quick else 1
+    dependent = perceptron(independence=[1, 1e-1, 1e-2, 1e-3, 1e-4][::step])
+    rare = perceptron(positive_rate=[0.5, 0.1, 0.02, 0.004, 0.0008][::step])
+    thin = perceptron(margin=[0.4, 0.1, 0.025] if lab.quick else [0.4 / 2**n for n in range(7)])
+    counts = [1, 4, 16] if lab.quick else [1, 2, 4, 8, 16, 32, 64]
+    many = lab.sweep("intervals", ["midpoint", "hull", "paper"], k=counts, epsilon=0.01)
     with lab.figure("independence", 2) as (left, right):
         plot_draws(dependent, left)
         plot_labels(dependent, right, against="independence")
@@ -86,16 +96,31 @@ def what_the_cost_depends_on(lab: Lab) -> Section:
 
     findings = [
         growth(
-            "Theorem 3.2: draws are polynomial in 1/lambda",
+            "Theorem 3.2: draws grow as 1/lambda",
             dependent,
-            "1/independence",
-            1.5,
-            measure="draws",
+            "independence",
+            power("1/lambda", 1),
+            cost="draws",
         ),
-        growth("Theorem 3.2: labels do not depend on lambda", dependent, "1/independence", _FLAT),
-        growth("Theorem 3.2: labels grow at most as 1/alpha", rare, "1/positive_rate", 1),
-        growth("Corollary 3.3: labels grow at most as 1/margin^2", thin, "1/margin", 2),
-        growth("Theorem 4.2: labels grow at most as k^2", where(many, learner="paper"), "k", 2),
+        growth("Theorem 3.2: labels do not depend on lambda", dependent, "independence", FLAT),
+        growth(
+            "Theorem 3.2: labels grow at most as 1/alpha",
+            rare,
+            "positive_rate",
+            power("1/alpha", 1),
+        ),
+        growth(
+            "Corollary 3.3: labels grow at most as 1/margin^2",
+            thin,
+            "margin",
+            power("1/margin^2", 2),
+        ),
+        growth(
+            "Theorem 4.2: labels grow at most as k^2",
+            where(many, learner="paper"),
+            "k",
+            power("k^2", 2),
+        ),
     ]
     setup = "One parameter varies at a time. Lambda is the independence, alpha the positive rate."
     return Section("What the cost depends on", setup, findings)
@@ -104,7 +129,7 @@ def what_the_cost_depends_on(lab: Lab) -> Section:
 def forster(lab: Lab) -> Section:
     learners = ["forster", "perceptron", "reflection", "analytic-center"]
     budget = 700 if lab.quick else 5000
-    dim, epsilons = (5, [0.3, 0.1, 0.03]) if lab.quick else (10, [0.1, 0.01, 0.001])
+    dim, epsilons = (3, [0.3, 0.02, 1e-3]) if lab.quick else (4, [0.3, 0.1, 0.01, 1e-3, 1e-4])
     kinds = ["ill-conditioned", "subspaces"]
     records = lab.sweep(
         "hard-halfspaces", learners, kind=kinds, dim=dim, epsilon=epsilons, max_labels=budget
@@ -117,7 +142,7 @@ def forster(lab: Lab) -> Section:
     for kind in kinds:
         ours = where(records, kind=kind, learner="forster")
         claim = f"Theorem 4.3, {kind}: Forster co-training"
-        findings.append(growth(f"{claim} is logarithmic", ours, "1/epsilon", _LOGARITHMIC))
+        findings.append(growth(f"{claim} is logarithmic", ours, "epsilon", LOGARITHMIC))
         finest = where(records, kind=kind, epsilon=epsilons[-1])
         costs = {name: where(finest, learner=name) for name in learners}
         measured = "; ".join(
@@ -157,7 +182,7 @@ def contention_sampling(lab: Lab) -> Section:
 
 def false_promises(lab: Lab) -> Section:
     truths = [1, 0.1, 0.01, 0.001] if lab.quick else [1, 0.1, 0.03, 0.01, 0.003, 0.001]
-    options = {"dim": 10, "margin": 0, "epsilon": 0.01, "seeds": 10 if lab.quick else 100}
+    options = {"dim": 10, "epsilon": 0.01, "seeds": 10 if lab.quick else 100}
     records = lab.sweep("halfspaces", "reflection", true_independence=truths, **options)
     with lab.figure("false-promise") as (ax,):
         plot_misses(records, ax, "true_independence")

@@ -1,11 +1,5 @@
 """What neither paper has: learning from disagreements without labels, and flipped labels."""
 
-from dataclasses import dataclass
-
-import numpy as np
-
-from cotrain import problems
-from cotrain._data.types import Array, Floats, Signs
 from cotrain.experiments._plots import plot_labels
 from cotrain.experiments._reproduce.lab import (
     Finding,
@@ -19,33 +13,14 @@ from cotrain.experiments._reproduce.lab import (
 from cotrain.experiments._summary import succeeded
 
 
-@dataclass
-class SharedFeature:
-    """Halfspaces, and in both views one more feature whose sign is the label in 95% of rows."""
-
-    independence = 0.0
-
-    def sample(self, n: int, seed: int) -> tuple[Floats, Floats, Signs]:
-        X1, X2, y = problems.Halfspaces(dim=15).sample(n, seed)
-        generator = np.random.default_rng(seed)
-        signs = np.where(generator.random(n) < 0.95, y, -y)
-
-        def widened(X: Array) -> Floats:
-            return np.column_stack([X, signs * (0.5 + np.abs(generator.normal(size=n))) / 4])
-
-        return widened(X1), widened(X2), y
-
-
 def self_teaching(lab: Lab) -> Section:
     dims, n_runs = ([4, 8, 16], 10) if lab.quick else ([8, 16, 32, 64], 50)
     learners = ["self-taught", "implied-labels", "margin-based", "spectral"]
-    kept = lab.sweep("halfspaces", learners, dim=dims, margin=0, epsilon=0.01)
+    kept = lab.sweep("halfspaces", learners, dim=dims, epsilon=0.01)
     broken = lab.sweep(
-        {"a shared feature": SharedFeature()},
+        "shared-feature",
         ["self-taught", "bayesian"],
         n_checks=[0, 100] if lab.quick else [0, 30, 100],
-        independence=1,
-        epsilon=0.01,
         seeds=n_runs,
     )
     with lab.figure("self-teaching", 2) as (left, right):
@@ -82,7 +57,7 @@ def self_teaching(lab: Lab) -> Section:
 
 def noise(lab: Lab) -> Section:
     rates, budget = [0, 0.1, 0.2, 0.3], 1000 if lab.quick else 10_000
-    options = {"dim": 4 if lab.quick else 16, "margin": 0, "epsilon": 0.01, "max_labels": budget}
+    options = {"dim": 4 if lab.quick else 16, "epsilon": 0.01, "max_labels": budget}
     learners = ["self-taught", "bayesian", "margin-based", "spectral"]
     stated = lab.sweep("halfspaces", learners, noise=rates, **options)
     unstated = lab.sweep(

@@ -1,26 +1,41 @@
 """What the experiments of a reproduction share: a folder, a size, and ways to judge a claim."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cotrain._evaluation.intervals import binomial_interval
 from cotrain.experiments._figures import figure_file
-from cotrain.experiments._plots import finished, line_style, plain, plot_labels
+from cotrain.experiments._plots import finished, line_style, plot_labels
 from cotrain.experiments._records import Record
-from cotrain.experiments._summary import summarize
-from cotrain.experiments._sweep import sweep
+from cotrain.experiments._summary import describe_exponent, hardness, plain, summarize
+from cotrain.experiments._sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 RECORDS = "records.csv"
 #: How a figure draws what a paper claims.
-CLAIMED: dict[str, Any] = {"color": "black", "linestyle": ":"}
+CLAIMED: dict[str, Any] = {"color": "black", "linestyle": "-."}
+
+#: No interval can show that an exponent is exactly that of a flat or a tight bound.
+_SLACK = 0.05
+#: Over a shorter range, a logarithm can grow as fast as a square root.
+_LEAST_RANGE = 16
+RULE = (
+    "The papers hide their constants, so every claim of growth is judged by one rule. An exponent "
+    "is fitted to the measured costs, with a 95% confidence interval, and another to the claimed "
+    f"bound over the same range. The limit is the second, eased by {_SLACK:g}. The claim *holds* "
+    "if the whole interval is within the limit, and *does not hold* if the whole interval is "
+    "beyond it. It is *undecided* if the interval spans the limit, if a run was cut short, or if "
+    f"the parameter varies by less than a factor of {_LEAST_RANGE}. A rate of failure is judged by "
+    "its interval in the same way. A verdict is evidence over the range measured, and no proof."
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,28 @@ class Finding:
     claim: str
     measured: str
     test: str
-    holds: bool
+    #: None if the measurement cannot tell.
+    holds: bool | None
+
+    @property
+    def verdict(self) -> str:
+        return "undecided" if self.holds is None else "holds" if self.holds else "does not hold"
+
+
+class Bound(NamedTuple):
+    """How a cost is said to grow, up to a constant. Its x is the one that exponents are of."""
+
+    formula: str
+    at: Callable[[float], float]
+
+
+FLAT = Bound("a constant", lambda x: 1.0)
+LOGARITHMIC = Bound("log(1/epsilon)", math.log)
+
+
+def power(formula: str, exponent: float) -> Bound:
+    """Return a power, with a logarithm for what the tilde in the paper's bounds hides."""
+    return Bound(f"{formula} times a logarithm", lambda x: x**exponent * math.log(math.e + x))
 
 
 @dataclass
@@ -47,6 +83,7 @@ class Lab:
     quick: bool
     jobs: int
     progress: Callable[[int, int], object]
+    notify: Callable[[str], object]
     #: Every run so far, by its name.
     records: dict[str, Record] = field(default_factory=dict)
     #: The figures of the current section.
@@ -54,14 +91,12 @@ class Lab:
 
     @property
     def n_seeds(self) -> int:
-        return 3 if self.quick else 10
+        return 4 if self.quick else 10
 
     def sweep(self, problem: Any, learner: Any, **axes: Any) -> list[Record]:
-        axes.setdefault("seeds", self.n_seeds)
-        out = self.folder / RECORDS
-        records = sweep(
-            problem, learner, out=out, jobs=self.jobs, retry=True, progress=self.progress, **axes
-        )
+        seeds, out = axes.pop("seeds", self.n_seeds), self.folder / RECORDS
+        planned = Sweep(problem, learner, axes, seeds, out, self.notify)
+        records = planned.run(self.jobs, retry=True, progress=self.progress)
         if failed := [record for record in records if record["exception"]]:
             raise RuntimeError(f"run {failed[0]['run']} of {out} raised {failed[0]['exception']}")
         self.records.update((record["run"], record) for record in records)
@@ -74,46 +109,52 @@ class Lab:
         return figure_file(self.folder / self.figures[-1], n_panels, n_rows)
 
 
-def plot_claim(
-    records: Sequence[Record], ax: "Axes", against: str, law: Callable[[float], float], name: str
-) -> None:
-    """Plot the labels beside a claimed law, which is scaled to meet them where it is least."""
-    rows = sorted(summarize(records), key=lambda row: (law(row[against]), row[against]))
-    scale = rows[0]["labels_median"] / law(rows[0][against])
-    x = [row[against] for row in rows]
-    ax.plot(x, [scale * law(value) for value in x], label=name, **CLAIMED)
-    plot_labels(records, ax, against=against)
+def plot_bound(records: Sequence[Record], ax: "Axes", against: str, bound: Bound) -> None:
+    """Plot the labels beside a bound, which is scaled to meet them where it is least."""
+    rows = sorted(summarize(records), key=lambda row: hardness(against, row[against]))
+    heights = np.array([bound.at(hardness(against, row[against])) for row in rows])
+    heights = heights * rows[0]["labels_median"] / heights[0]
+    ax.plot([row[against] for row in rows], heights, label=bound.formula, **CLAIMED)
+    plot_labels(records, ax, against=against, fit=True)
 
 
 def where(records: Sequence[Record], **values: Any) -> list[Record]:
     return [r for r in records if all(r[name] == value for name, value in values.items())]
 
 
+def is_at_most(low: float, high: float, limit: float) -> bool | None:
+    """Judge a claim by a confidence interval. It is undecided, None, if that spans the limit."""
+    return True if high <= limit else False if low > limit else None
+
+
 def growth(
     claim: str,
     records: Sequence[Record],
     against: str,
-    at_most: float,
-    at_least: float = -np.inf,
-    measure: str = "labels",
+    bound: Bound,
+    cost: str = "labels",
+    at_least: bool = False,
 ) -> Finding:
-    """Judge the power of a parameter, written ``name`` or ``1/name``, that the medians follow."""
-    name = against.removeprefix("1/")
-    rows = sorted(summarize(records), key=lambda row: row[name], reverse=name != against)
-    x = np.log([row[name] for row in rows]) * (1 if name == against else -1)
-    medians = [row[f"{measure}_median"] for row in rows]
-    power = float(np.polyfit(x, np.log(medians), 1)[0])
-    words = name.replace("_", " ")
+    """Judge the exponent of a cost by that of a bound over the same range. `RULE` says how."""
+    rows = sorted(summarize(records, against=against), key=lambda r: hardness(against, r[against]))
+    x = [hardness(against, row[against]) for row in rows]
+    exponent = float(np.polyfit(np.log(x), np.log([bound.at(value) for value in x]), 1)[0])
+    limit = exponent - _SLACK if at_least else exponent + _SLACK
+    test = f"{bound.formula}: an exponent of at {'least' if at_least else 'most'} {limit:z.2f}"
+
+    first, last = rows[0], rows[-1]
     measured = (
-        f"{medians[0]:,.0f} {measure} at {words} {plain(rows[0][name])} and {medians[-1]:,.0f} at "
-        f"{plain(rows[-1][name])}: as {words if name == against else f'(1/{words})'}^{power:.2f}"
+        f"{first[f'{cost}_median']:,.0f} {cost} at {against.replace('_', ' ')} "
+        f"{plain(first[against])} and {last[f'{cost}_median']:,.0f} at {plain(last[against])}"
     )
-    # A run that a budget cut short would hide growth.
-    n_cut = sum(record["stop_reason"] not in ("certified", "oracle") for record in records)
-    if n_cut:
-        measured += f"; {n_cut} of {len(records)} runs were cut short"
-    test = f"at most {at_most:g}" if at_least == -np.inf else f"from {at_least:g} to {at_most:g}"
-    return Finding(claim, measured, f"a power {test}", at_least <= power <= at_most and not n_cut)
+    if any(row["exponent_of"] is None for row in rows):
+        return Finding(claim, f"{measured}; some runs were cut short", test, None)
+    measured += f": as {describe_exponent(first, cost)}"
+    if x[-1] < _LEAST_RANGE * x[0] * (1 - 1e-9):
+        return Finding(claim, f"{measured}; the range is too short", test, None)
+    low, high = first[f"{cost}_exponent_low"], first[f"{cost}_exponent_high"]
+    holds = is_at_most(-high, -low, -limit) if at_least else is_at_most(low, high, limit)
+    return Finding(claim, measured, test, holds)
 
 
 def n_missed(records: Sequence[Record]) -> int:
@@ -129,10 +170,11 @@ def fails(claim: str, runs: Sequence[Record], expected: bool) -> Finding:
     """Judge whether the runs end above epsilon more often than delta allows."""
     count, delta = n_missed(runs), runs[0]["delta"]
     measured = f"{count:,} of {len(runs):,} runs end above epsilon"
-    if not expected:
-        return Finding(claim, measured, f"a rate of at most {delta:g}", count <= delta * len(runs))
-    lower, _ = binomial_interval(count, len(runs))
-    return Finding(claim, measured, f"a 95% interval above {delta:g}", lower > delta)
+    low, high = binomial_interval(count, len(runs))
+    measured += f" ({low:.2g} to {high:.2g})"
+    is_rare = is_at_most(low, high, delta)
+    test = f"a rate {'above' if expected else 'of at most'} {delta:g}"
+    return Finding(claim, measured, test, None if is_rare is None else is_rare != expected)
 
 
 def plot_misses(records: Sequence[Record], ax: "Axes", against: str) -> None:

@@ -10,8 +10,6 @@ from cotrain import splitting
 from cotrain.experiments._plots import finished, line_style
 from cotrain.experiments._reproduce.lab import CLAIMED, Finding, Lab, Section
 
-_DELTA = 0.05
-
 
 def proposition_1(lab: Lab) -> Section:
     rho, epsilon, tau = Fraction(1, 3), Fraction(1, 4), Fraction(2, 5)
@@ -59,16 +57,12 @@ def proposition_1(lab: Lab) -> Section:
 def theorem_3(lab: Lab) -> Section:
     table, n_runs = splitting.thresholds(64), 5 if lab.quick else 30
     targets = np.random.default_rng(0).integers(table.n_hypotheses, size=n_runs).tolist()
-    rho, allowed, most = Fraction(1), [], []
+    allowed, most = [], []
     inverses = [2, 4, 8, 16, 32]
-    for n_halvings, inverse in enumerate(inverses, 1):
-        epsilon, tau = Fraction(1, inverse), Fraction(1, 2 * inverse)
-        rho = min(rho, splitting.splitting_index(table, epsilon, tau).lower)
-        allowed.append(n_halvings * (int(math.log(math.comb(table.n_hypotheses, 2)) / rho) + 1))
-        options = {
-            "epsilon": epsilon,
-            "n_candidates": math.ceil(math.log(allowed[-1] / _DELTA) / tau),
-        }
+    for inverse in inverses:
+        bound = splitting.label_bound(table, Fraction(1, inverse))
+        allowed.append(bound.n_labels or 0)
+        options = {"epsilon": Fraction(1, inverse), "n_candidates": bound.n_candidates}
         results = (
             splitting.SplittingLearner(table, seed=seed, **options).learn(table.outputs[target])  # type: ignore[arg-type]
             for seed, target in enumerate(targets)
@@ -86,7 +80,7 @@ def theorem_3(lab: Lab) -> Section:
         finished(ax, "1 / epsilon", "Labels bought")
     finding = Finding(
         "Theorem 3: a class that splits is learnt with few labels",
-        f"at most {most[-1]} labels at epsilon 1/{inverses[-1]}, where rho is {rho}",
+        f"at most {most[-1]} labels at epsilon 1/{inverses[-1]}, where rho is {bound.rho}",
         f"within the bound at each epsilon: {allowed[-1]} there",
         all(count <= bound for count, bound in zip(most, allowed, strict=True)),
     )
@@ -104,7 +98,10 @@ def theorem_4(lab: Lab) -> Section:
     while len(proved) < n_tables:
         outputs = generator.choice([0, 1, -1], (6, 8), p=[0.25, 0.25, 0.5])
         outputs[0] = generator.integers(2, size=8)
-        table, n_groups = splitting.HypothesisTable(outputs), int(generator.integers(1, 4))
+        table, n_groups = (
+            splitting.HypothesisTable(outputs, signs=False),
+            int(generator.integers(1, 4)),
+        )
         faithfulness = table.faithfulness(outputs[0])
         locality = table.locality(generator.integers(n_groups, size=6).tolist())
         if faithfulness and locality:

@@ -1,17 +1,6 @@
-"""The catalogue. Each module here is a problem of the same name, and defines ``SCENARIO``."""
-
-from functools import cache
-from importlib import import_module
-from pkgutil import iter_modules
+"""The problems that have a name, each with its options and its learners."""
 
 from cotrain.experiments._scenario import Scenario
+from cotrain.experiments._scenarios import discrete, halfspaces, intervals
 
-
-@cache
-def catalogue() -> dict[str, Scenario]:
-    """Return the scenarios by name, with hyphens between words."""
-    return {
-        module.name.replace("_", "-"): import_module(f"{__name__}.{module.name}").SCENARIO
-        for module in iter_modules(__path__)
-        if not module.name.startswith("_")
-    }
+CATALOGUE: dict[str, Scenario] = halfspaces.SCENARIOS | intervals.SCENARIOS | discrete.SCENARIOS

@@ -1,22 +1,14 @@
-"""Unions of intervals on the line."""
+"""The named problems that intervals label: on the line, or one along each axis."""
 
 from dataclasses import replace
 
-import numpy as np
-
 from cotrain import covers, learners, problems
-from cotrain._data.hypothesis import Hypothesis
-from cotrain.algorithms import CoHalving, IntervalCoTraining
-from cotrain.experiments._scenario import Method, Option, Scenario, Trial, reduction
-from cotrain.experiments._version_spaces import Runs
+from cotrain.algorithms import CoHalving, ContentionSampling, IntervalCoTraining
+from cotrain.experiments._baselines.version_spaces import Boxes, Runs
+from cotrain.experiments._scenario import Method, Option, Scenario, Trial, options_of, reduction
+from cotrain.experiments._scenarios.halfspaces import bayesian_methods
 
-
-def _view_error(
-    problem: problems.Intervals | problems.Thresholds, hypothesis: Hypothesis
-) -> float | None:
-    # Beside the target itself in view 2, all of a pair's error is view 1's.
-    error = problem._error(hypothesis, replace(hypothesis, edges=np.ravel(problem.target)))
-    return error and error[0]
+_POOL_SIZE = 200_000
 
 
 def _paper(trial: Trial) -> IntervalCoTraining:
@@ -25,33 +17,100 @@ def _paper(trial: Trial) -> IntervalCoTraining:
 
 
 def _halving(trial: Trial) -> CoHalving:
-    if trial["k"] != 1:
+    if (k := len(trial.problem.target)) != 1:
         raise ValueError(
-            f"halving lists single intervals, so k must be 1, got {trial['k']}; "
+            f"halving lists single intervals, so k must be 1, got {k}; "
             "the learner midpoint takes any k"
         )
     return CoHalving(covers.Intervals(), **trial.terms)
 
 
-SCENARIO = Scenario(
+def _contention(learner: learners.Intervals, trial: Trial) -> ContentionSampling:
+    terms = {name: trial[name] for name in ("epsilon", "delta", "max_labels", "seed")}
+    pool_size = _POOL_SIZE if trial["max_draws"] is None else trial["max_draws"]
+    return ContentionSampling.from_theorem(
+        learner, vc_dimension=2, expansion=trial["independence"], max_draws=pool_size, **terms
+    )
+
+
+_RULES = {
+    "midpoint": reduction(
+        "intervals that reach halfway to the next negative", lambda trial: learners.Intervals()
+    ),
+    "hull": reduction(
+        "the hulls of the runs of positives", lambda trial: learners.Intervals("hull")
+    ),
+}
+_PAPER = Method("Algorithm 2: an initial sample, hulls and a test window", _paper)
+
+_INTERVALS = Scenario(
     summary="a union of k intervals on the line",
     problem=problems.Intervals,
-    options={
-        "k": Option(1, "The number of intervals."),
-        "positive_rate": Option(0.3, "The share of the positive class."),
-        "skew": Option(1.0, "Above 1, the values crowd towards 0."),
-    },
+    options=options_of(problems.Intervals, "k", "positive_rate", "skew"),
     methods={
-        "midpoint": reduction(
-            "intervals that reach halfway to the next negative", lambda trial: learners.Intervals()
-        ),
-        "hull": reduction(
-            "the hulls of the runs of positives", lambda trial: learners.Intervals("hull")
-        ),
-        "paper": Method("Algorithm 2: an initial sample, hulls and a test window", _paper),
+        **_RULES,
+        "paper": _PAPER,
         "halving": Method("Algorithm 3 on a cover of single intervals", _halving),
     },
-    passive=lambda trial: learners.Intervals(),
-    view_error=_view_error,
-    version_space=lambda trial, width: Runs(trial["k"]),
+    student=lambda trial: learners.Intervals(),
+    version_space=lambda trial, width: Runs(len(trial.problem.target)),
 )
+
+SCENARIOS = {
+    "thresholds": replace(
+        _INTERVALS,
+        summary="a threshold on the line",
+        problem=problems.Thresholds,
+        options=options_of(problems.Thresholds, "positive_rate", "skew"),
+        methods={
+            "halving": Method(
+                "Algorithm 3 on a cover of thresholds",
+                lambda trial: CoHalving(covers.Thresholds(), **trial.terms),
+            ),
+            **_RULES,
+            **bayesian_methods(fit_intercept=True),
+        },
+        version_space=lambda trial, width: Runs(1, unbounded=True),
+    ),
+    "intervals": _INTERVALS,
+    "blocks": replace(
+        _INTERVALS,
+        summary="one interval; a view that is not independent lies near the other, not on it",
+        problem=lambda independence, seed: problems.Blocks(independence),
+        options={},
+        methods={
+            **_INTERVALS.methods,
+            "paper": replace(_PAPER, model=lambda trial: IntervalCoTraining(1, 0.5, **trial.terms)),
+        },
+    ),
+    "rare-class": replace(
+        _INTERVALS,
+        summary="one interval so short that a first batch of labels can miss it",
+        options={"positive_rate": Option(8e-4, _INTERVALS.options["positive_rate"].help)},
+        methods={
+            "contention": Method(
+                "Algorithm 7 with the midpoint rule, and the batches of its theorem",
+                lambda trial: _contention(learners.Intervals(), trial),
+            ),
+            "contention-hull": Method(
+                "Algorithm 7 with the hull rule",
+                lambda trial: _contention(learners.Intervals("hull"), trial),
+            ),
+            **_RULES,
+        },
+        defaults={"epsilon": 1e-4},
+    ),
+    "rectangles": Scenario(
+        summary="a box with sides along the axes, in the unit cube",
+        problem=problems.Rectangles,
+        options=options_of(problems.Rectangles, "dim", "positive_rate"),
+        methods={
+            "committee": Method(
+                "Algorithm 3 with a sampled committee of 15 boxes",
+                lambda trial: CoHalving(covers.Rectangles(), **trial.terms),
+            ),
+        },
+        student=lambda trial: learners.Halving(covers.Rectangles()),
+        version_space=lambda trial, width: Boxes(width),
+    ),
+}

@@ -14,9 +14,14 @@ import numpy as np
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import as_dense
 from cotrain._data.types import Booleans, Floats, Signs
-from cotrain.experiments._rivals.one_view import Student
-from cotrain.experiments._rivals.run import Run
-from cotrain.experiments._version_spaces import ConsistentSet
+from cotrain.experiments._baselines.one_view import Student
+from cotrain.experiments._baselines.run import Run
+from cotrain.experiments._baselines.version_spaces import (
+    ConsistentHalfspaces,
+    ConsistentSet,
+    Refusals,
+)
+from cotrain.learners._halfspace import Halfspace
 
 #: The rows that are screened at once, as a share of those drawn so far.
 _GROWTH = 0.02
@@ -24,11 +29,10 @@ _GROWTH = 0.02
 
 def cal(run: Run) -> Iterator[Hypothesis]:
     """Buy a label only if hypotheses that fit all the earlier ones disagree on it."""
-    assert run.scenario.version_space is not None
     run.bound_draws()
     student = Student(run)
     yield student.hypothesis
-    spaces = [run.scenario.version_space(run.trial, width) for width in run.widths]
+    spaces = [_version_space(run, width) for width in run.widths]
     while True:
         for batch in run.draw(1 + int(_GROWTH * run.n_draws)):
             views = [as_dense(view).astype(np.float64, copy=False) for view in batch.views]
@@ -49,6 +53,17 @@ def cal(run: Run) -> Iterator[Hypothesis]:
             if len(news := np.flatnonzero(screened[0] == 0)):
                 student.teach(views[0][news], labels[news])
         yield student.hypothesis
+
+
+def _version_space(run: Run, width: int) -> ConsistentSet:
+    """Return that of the problem's class, or on a user's problem that of their student's."""
+    assert run.scenario.version_space is not None
+    if run.scenario.source is None or run.trial.parameters.get("student") is None:
+        return run.scenario.version_space(run.trial, width)
+    student = run.student().with_width(width, (run.trial["seed"],))
+    if isinstance(student, Halfspace):
+        return ConsistentHalfspaces(width, intercept=student.as_hypothesis().normal is None)
+    return Refusals(student)
 
 
 def _tell(

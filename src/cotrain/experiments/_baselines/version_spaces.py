@@ -109,14 +109,15 @@ class Refusals(ConsistentSet):
 
 
 class ConsistentHalfspaces(ConsistentSet):
-    """Halfspaces through the origin. A label is forced if its row is a sum of the known ones.
+    """Halfspaces. A label is forced if its row is a sum of the known ones.
 
     With each row multiplied by its label, that is: a sum with no negative coefficient. Non-negative
     least squares decides it. Most rows are settled sooner by the coefficients of least weighted
     norm, which are positive for any row that is far from the boundary.
     """
 
-    def __init__(self, n_features: int) -> None:
+    def __init__(self, n_features: int, intercept: bool = False) -> None:
+        self._intercept, n_features = intercept, n_features + intercept
         self._walls = np.empty((0, n_features))
         self._center = np.zeros(n_features)
         #: Maps a row to coefficients of some of the walls that sum to it; to 0 if they do not span.
@@ -128,12 +129,13 @@ class ConsistentHalfspaces(ConsistentSet):
             self._recenter()
         if self._coefficients is None:
             return np.zeros(len(rows), np.int8)
-        coefficients = rows @ self._coefficients
+        coefficients = self._lifted(rows) @ self._coefficients
         return _signs(coefficients.min(axis=1) > 0, coefficients.max(axis=1) < 0)
 
     def forced(self, row: Floats) -> int:
         from scipy.optimize import nnls
 
+        row = self._lifted(row[np.newaxis])[0]
         if self._coefficients is None or not row.any():
             return 0 if row.any() else -1
         label = 1 if row @ self._center > 0 else -1
@@ -157,9 +159,14 @@ class ConsistentHalfspaces(ConsistentSet):
         return 0
 
     def add(self, rows: Floats, labels: Signs) -> None:
+        rows = self._lifted(rows)
         points = (rows * labels[:, np.newaxis])[rows.any(axis=1)]
         self._n_added += len(points)
         self._walls = np.vstack([self._walls, points / np.linalg.norm(points, axis=1)[:, None]])
+
+    def _lifted(self, rows: Floats) -> Floats:
+        """With an intercept, a halfspace passes through the origin of a space with a 1 added."""
+        return np.column_stack([rows, np.ones(len(rows))]) if self._intercept else rows
 
     def _recenter(self) -> None:
         n_features = len(self._center)

@@ -1,19 +1,19 @@
-"""The rivals are the real thing, and are charged no more than they use."""
+"""The baselines are the real thing, and are charged no more than they use."""
 
 import math
-from dataclasses import replace
 from itertools import combinations, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.optimize import linprog, minimize
 
 from cotrain import learners, problems
-from cotrain.experiments import _version_spaces, summarize, sweep
-from cotrain.experiments._rivals import max_margin
-from cotrain.experiments._rivals.max_margin import MaxMargin
-from cotrain.experiments._rivals.one_view import passive
-from cotrain.experiments._rivals.run import Run, until_stopped
+from cotrain.experiments import summarize, sweep
+from cotrain.experiments._baselines import max_margin, version_spaces
+from cotrain.experiments._baselines.max_margin import MaxMargin
+from cotrain.experiments._baselines.one_view import passive
+from cotrain.experiments._baselines.run import Run, until_stopped
 from cotrain.experiments._scenario import Trial
 from cotrain.experiments._scenarios import halfspaces
 
@@ -67,23 +67,24 @@ def test_passive_labels_grow_as_one_over_epsilon_and_uncertain_ones_do_not():
 
 @pytest.mark.parametrize("learner", ["passive", "uncertainty", "margin-based", "cal"])
 @pytest.mark.parametrize("budget", ["labels", "draws"])
-def test_a_rival_keeps_to_a_budget(learner, budget):
+def test_a_baseline_keeps_to_a_budget(learner, budget):
     grid = {"margin": 0, "epsilon": 0.01, f"max_{budget}": 103, "seeds": 1}
     (record,) = sweep("halfspaces", learner, **grid)
     assert (record["stop_reason"], record[f"n_{budget}"]) == (f"{budget[:-1]}_budget", 103)
 
 
 def test_the_time_allowed_also_bounds_the_sampling_of_an_error():
-    scenario = replace(halfspaces.SCENARIO, view_error=lambda problem, hypothesis: None)
     parameters = {"epsilon": 1e-12, "seed": 0, "max_labels": None, "max_draws": None}
-    trial = Trial(problems.Halfspaces(2, 0.9), parameters | {"true_noise": 0})
-    result = until_stopped(passive, scenario, trial, max_seconds=0.05)
+    trial = Trial(
+        SimpleNamespace(sample=problems.Halfspaces(2, 0.9).sample), parameters | {"true_noise": 0}
+    )
+    result = until_stopped(passive, halfspaces.HALFSPACES, trial, max_seconds=0.05)
     assert (result.stop_reason, result.error) == ("label_budget", 0)
 
 
-def test_a_sampled_error_stops_a_rival_about_where_the_exact_one_does():
+def test_a_sampled_error_stops_a_baseline_about_where_the_exact_one_does():
     def same(seed):
-        return problems.Halfspaces(dim=8, seed=seed)
+        return SimpleNamespace(sample=problems.Halfspaces(dim=8, seed=seed).sample)
 
     (sampled,) = summarize(sweep(same, "passive", epsilon=0.02, independence=1, seeds=5))
     (exact,) = summarize(sweep("halfspaces", "passive", dim=8, margin=0, epsilon=0.02, seeds=5))
@@ -108,7 +109,7 @@ def test_with_identical_views_they_fail_and_end_on_a_budget():
 @pytest.mark.parametrize(
     "learner", ["uncertainty", "margin-based", "spectral", "blum-mitchell", "cal"]
 )
-def test_a_rival_reads_no_label_that_it_has_not_bought(learner, monkeypatch):
+def test_a_baseline_reads_no_label_that_it_has_not_bought(learner, monkeypatch):
     buy = Run.buy
     monkeypatch.setattr(Run, "buy", lambda run, batch: -buy(run, batch))
     grid = {"dim": 4, "margin": 0, "epsilon": 0.05, "max_labels": 20, "max_draws": 3000}
@@ -116,19 +117,19 @@ def test_a_rival_reads_no_label_that_it_has_not_bought(learner, monkeypatch):
     assert record["error"] > 0.8
 
 
-def test_the_rivals_of_a_halfspace_survive_flipped_labels():
-    rivals = ["passive", "margin-based", "spectral"]
+def test_the_baselines_of_a_halfspace_survive_flipped_labels():
+    baselines = ["passive", "margin-based", "spectral"]
     grid = {"dim": 4, "margin": 0, "epsilon": 0.02, "noise": [0, 0.3], "seeds": 5}
-    rows = summarize(sweep("halfspaces", rivals, **grid))
+    rows = summarize(sweep("halfspaces", baselines, **grid))
     assert {row["success_rate"] for row in rows} == {1}
     assert all(
         a["labels_q90"] < b["labels_q90"] for a, b in zip(rows[::2], rows[1::2], strict=True)
     )
 
 
-def test_the_active_rivals_need_a_fraction_of_the_passive_labels():
-    rivals = ["passive", "uncertainty", "margin-based", "cal"]
-    rows = summarize(sweep("halfspaces", rivals, dim=4, margin=0, epsilon=2e-3, seeds=3))
+def test_the_active_baselines_need_a_fraction_of_the_passive_labels():
+    baselines = ["passive", "uncertainty", "margin-based", "cal"]
+    rows = summarize(sweep("halfspaces", baselines, dim=4, margin=0, epsilon=2e-3, seeds=3))
     every, uncertain, banded, cal = rows
     assert all(8 * row["labels_to_succeed"] < every["labels_to_succeed"] for row in rows[1:])
     assert max(banded["draws_median"], cal["draws_median"]) < uncertain["draws_median"]
@@ -141,22 +142,25 @@ def test_cal_reaches_epsilon_on_each_class_that_allows_it(problem):
     assert row["labels_median"] < 30
 
 
-def test_on_a_users_problem_the_rivals_fit_the_student_that_they_are_given():
+def test_on_a_users_problem_the_baselines_fit_the_student_that_they_are_given():
     student, grid = learners.Intervals(max_intervals=1), {"epsilon": 0.01, "seeds": 1}
-    own = sweep(problems.Intervals(), ["passive", "cal", "uncertainty"], student=student, **grid)
+    with pytest.warns(UserWarning, match="1 of 3 runs failed"):
+        own = sweep(
+            problems.Intervals(), ["passive", "cal", "uncertainty"], student=student, **grid
+        )
     (known,) = sweep("intervals", "cal", **grid)
     assert [record["stop_reason"] for record in own] == ["oracle", "oracle", "failed"]
     assert own[1]["n_labels"] == known["n_labels"] < own[0]["n_labels"]
-    assert "needs one of the library's halfspaces" in own[2]["exception"]
+    assert "needs a learners.Halfspace" in own[2]["exception"]
 
 
 GRID = np.arange(6.0)
 SPANS = [(low <= GRID) & (high > GRID) for low, high in combinations(range(7), 2)]
 CLASSES = {
-    "thresholds": (lambda: _version_spaces.Runs(1, True), [cut <= GRID for cut in range(7)]),
-    "boxes": (lambda: _version_spaces.Boxes(2), [np.outer(a, b) for a, b in product(SPANS, SPANS)]),
-    "table": (lambda: _version_spaces.ConsistentRows(np.array(SPANS)), SPANS),
-    "two intervals": (lambda: _version_spaces.Runs(2), [a | b for a, b in product(SPANS, SPANS)]),
+    "thresholds": (lambda: version_spaces.Runs(1, True), [cut <= GRID for cut in range(7)]),
+    "boxes": (lambda: version_spaces.Boxes(2), [np.outer(a, b) for a, b in product(SPANS, SPANS)]),
+    "table": (lambda: version_spaces.ConsistentRows(np.array(SPANS)), SPANS),
+    "two intervals": (lambda: version_spaces.Runs(2), [a | b for a, b in product(SPANS, SPANS)]),
 }
 
 
@@ -178,7 +182,7 @@ def test_a_label_is_forced_just_where_all_the_members_that_fit_agree(name):
 
 def test_a_halfspaces_label_is_forced_just_where_no_halfspace_fits_the_other():
     X, _, y = problems.Halfspaces(dim=4).sample(100, seed=1)
-    cone, walls = _version_spaces.ConsistentHalfspaces(4), X[:40] * y[:40, np.newaxis]
+    cone, walls = version_spaces.ConsistentHalfspaces(4), X[:40] * y[:40, np.newaxis]
     cone.add(X[:40], y[:40])
     screened, n_open = cone.screen(X[40:]), 0
     for row, label, quick in zip(X[40:], y[40:], screened, strict=True):
@@ -189,3 +193,32 @@ def test_a_halfspaces_label_is_forced_just_where_no_halfspace_fits_the_other():
         assert quick in (0, cone.forced(row))
         n_open += other.success
     assert n_open > 0 < np.count_nonzero(screened)
+
+
+class Reflection(learners.Halfspace):
+    def _partial_fit(self, X, y):
+        (x,) = X
+        step = 2 * (x @ self.weights) / (x @ x) if self.weights.any() else -y[0]
+        self.weights = self.weights - step * x
+
+
+class Stubborn(learners.Halfspace):
+    def _partial_fit(self, X, y):
+        pass
+
+
+@pytest.mark.parametrize("problem", ["halfspaces", problems.UnequalViews(3, 5)])
+def test_every_baseline_teaches_a_users_halfspace(problem):
+    names = ["passive", "uncertainty", "margin-based", "cal", "spectral", "blum-mitchell"]
+    grid = {"epsilon": 0.02, "seeds": 1, "max_labels": 2000} | (
+        {"dim": 3} if problem == "halfspaces" else {}
+    )
+    records = sweep(problem, names, student=Reflection(), **grid)
+    assert [(r["stop_reason"], r["error_stderr"]) for r in records] == [("oracle", 0)] * 6
+    grid |= {"max_labels": 5, "max_draws": 1500}
+    assert min(r["error"] for r in sweep(problem, names, student=Stubborn(), **grid)) > 0.4
+
+
+def test_the_baselines_of_paired_rows_fit_an_intercept():
+    records = sweep("paired", ["passive", "margin-based", "cal"], epsilon=0.01, seeds=1)
+    assert [(r["stop_reason"], r["error_stderr"]) for r in records] == [("oracle", 0)] * 3

@@ -1,4 +1,4 @@
-"""The rivals that learn halfspaces from unlabeled rows, and need a label only for the sign.
+"""The baselines that learn halfspaces from unlabeled rows, and need a label only for the sign.
 
     start        spectral: the top singular pair of the whitened views' cross-covariance
                  Blum and Mitchell: the weak predictor that one labelled row gives
@@ -8,6 +8,8 @@
 
 The singular vector alone has an error that falls as the root of the rows. After the same rounds as
 classic co-training it falls as the rows, so the spectral method gets them too.
+
+Each view is a logistic model, unless the user names a student to take its place after the start.
 """
 
 from collections.abc import Iterator
@@ -17,7 +19,8 @@ import numpy as np
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import as_dense
 from cotrain._data.types import Floats
-from cotrain.experiments._rivals.run import Draws, Run
+from cotrain.experiments._baselines.one_view import Student
+from cotrain.experiments._baselines.run import Draws, Run
 
 # Rows for each feature: in the first sample, in the smallest round, and kept by each view.
 _N_FIRST, _N_PER_ROUND, _N_KEPT = 128, 64, 256
@@ -57,7 +60,7 @@ class _Pair:
 
     def __init__(self, run: Run) -> None:
         if (width := max(run.widths)) > MAX_FEATURES:
-            raise ValueError(f"this rival takes at most {MAX_FEATURES} features, got {width:,}")
+            raise ValueError(f"this baseline takes at most {MAX_FEATURES} features, got {width:,}")
         run.bound_draws()
         self._run, self._width = run, width
         batches = list(run.draw(_N_FIRST * width))
@@ -80,6 +83,8 @@ class _Pair:
 
     def co_train(self) -> Iterator[Hypothesis]:
         run = self._run
+        if run.trial.parameters.get("student") is not None:
+            yield from self._hand_over()
         while True:
             yield _halfspace(self._maps[0] @ self.weights[0])
             if run.error >= 1 - run.epsilon:
@@ -92,6 +97,31 @@ class _Pair:
                     pieces[student].append(self._useful(student, views))
             for student in 0, 1:
                 self._refit(student, pieces[student])
+
+    def _hand_over(self) -> Iterator[Hypothesis]:
+        """Teach two students the calls of the start, and then each the calls of the other."""
+        run = self._run
+        students = Student(run, 0), Student(run, 1)
+        for batch in run.draw(_N_PER_ROUND * self._width):
+            scores = [view @ w for view, w in zip(self.whitened(batch), self.weights, strict=True)]
+            for student, rows, own in zip(students, batch.views, scores, strict=True):
+                student.teach(as_dense(rows), np.where(own > 0, np.int8(1), np.int8(-1)))
+        sign = 1
+        while True:
+            yield students[0].hypothesis if sign > 0 else _negated(students[0].hypothesis)
+            if run.error >= 1 - run.epsilon:
+                (row,) = run.draw(1)
+                sign = run.buy(row).item() * students[0].hypothesis.predict(row.views[0]).item()
+                continue
+            for batch in run.draw(max(_N_PER_ROUND * self._width, run.n_draws // 8)):
+                for view, other in (0, 1), (1, 0):
+                    rows, other_rows = as_dense(batch.views[view]), as_dense(batch.views[other])
+                    surer = students[other].distances(other_rows) > _SURER * students[
+                        view
+                    ].distances(rows)
+                    if surer.any():
+                        calls = students[other].hypothesis.predict(other_rows[surer])
+                        students[view].teach(rows[surer], calls)
 
     def _useful(self, student: int, views: list[Floats]) -> list[Floats]:
         """Keep the rows on which this view is unsure, and the other much surer."""
@@ -139,6 +169,11 @@ def _whitening(rows: Floats) -> Floats:
     spanned = spreads > 1e-12 * spreads[0]
     matrix: Floats = axes[spanned].T * np.sqrt(len(rows)) / spreads[spanned]
     return matrix
+
+
+def _negated(hypothesis: Hypothesis) -> Hypothesis:
+    normal = None if hypothesis.normal is None else -hypothesis.normal
+    return Hypothesis(lambda rows: -hypothesis.predict(rows), normal=normal)
 
 
 def _halfspace(normal: Floats) -> Hypothesis:

@@ -1,4 +1,4 @@
-"""The rivals that learn view 1 alone, from labels alone."""
+"""The baselines that learn view 1 alone, from labels alone."""
 
 import math
 from collections.abc import Iterator
@@ -8,8 +8,7 @@ import numpy as np
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows, as_dense, copy_row
 from cotrain._data.types import Floats, Signs
-from cotrain.experiments._rivals.run import Draws, Run
-from cotrain.learners._base import Learner
+from cotrain.experiments._baselines.run import Draws, Run
 
 #: Passive learning is checked each time that it has bought this much more.
 _GROWTH = 0.02
@@ -72,14 +71,13 @@ def _nearest(run: Run, student: "Student", band: float) -> Draws:
 
 
 class Student:
-    """The learner of view 1 that the problem names for its rivals."""
+    """The learner that a baseline teaches, on one view."""
 
-    def __init__(self, run: Run) -> None:
-        learner: Learner = run.scenario.passive(run.trial)
-        self._learner = learner.with_width(run.widths[0], (run.trial["seed"],))
+    def __init__(self, run: Run, view: int = 0) -> None:
+        self._learner = run.student().with_width(run.widths[view], (run.trial["seed"],))
         while n_wanted := self._learner.n_unlabeled_wanted():
             for batch in run.draw(n_wanted):
-                self._learner = self._learner.with_unlabeled(batch.views[0])
+                self._learner = self._learner.with_unlabeled(batch.views[view])
 
     @property
     def hypothesis(self) -> Hypothesis:
@@ -88,7 +86,7 @@ class Student:
     def distances(self, rows: Rows) -> Floats:
         signed = self._learner.signed_distances(rows)
         if signed is None:
-            raise ValueError("this rival needs one of the library's halfspaces as its student")
+            raise ValueError("this baseline needs a learners.Halfspace as its student")
         return np.abs(signed)
 
     def teach(self, rows: Rows, labels: Signs) -> None:

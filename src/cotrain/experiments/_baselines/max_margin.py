@@ -15,7 +15,7 @@ _TOLERANCE = 1e-6
 
 
 class MaxMargin(Halfspace):
-    """The halfspace through the origin that is farthest from every labelled row."""
+    """The halfspace that is farthest from every labelled row. An intercept is one more weight."""
 
     learns_from_every_label = True
 
@@ -23,12 +23,13 @@ class MaxMargin(Halfspace):
 
     def _start(self, n_features: int, seed: Sequence[int]) -> None:
         super()._start(n_features, seed)
-        self._points = np.empty((0, n_features))
+        self._points = np.empty((0, n_features + self._fit_intercept))
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        fresh = as_dense(rows) * np.asarray(labels)[:, np.newaxis]
+        ones = np.ones((len(rows), int(self._fit_intercept)))
+        fresh = np.hstack([as_dense(rows), ones]) * np.asarray(labels)[:, np.newaxis]
         points = np.vstack([self._points, fresh[fresh.any(axis=1)]])
-        weights, chosen = self._weights[:-1], np.zeros(len(points), bool)
+        weights, chosen = self._weights[: points.shape[1]], np.zeros(len(points), bool)
         # Solve for the rows nearest to the boundary, and add more while any other is too near.
         while ((scores := points @ weights)[~chosen] < 1 - _TOLERANCE).any():
             waiting = np.flatnonzero(~chosen)
@@ -36,7 +37,7 @@ class MaxMargin(Halfspace):
             weights = _widest(points[chosen])
         if len(points) > 2 * (n_kept := _N_KEPT * len(weights)):
             points = points[scores.argpartition(n_kept)[:n_kept]]
-        self._points, self._weights = points, np.append(weights, 0.0)
+        self._points, self._weights = points, np.append(weights, 0.0)[: len(self._weights)]
 
 
 def _widest(points: Floats) -> Floats:

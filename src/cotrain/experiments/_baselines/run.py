@@ -1,33 +1,35 @@
-"""The stream, the budgets and the oracle that every rival runs under."""
+"""The stream, the budgets and the oracle that every baseline runs under."""
 
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from cotrain import problems
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows, as_rows
 from cotrain._data.types import Signs
 from cotrain._evaluation.simulation import DEFAULT_MAX_LABELS
 from cotrain.experiments._scenario import Scenario, Trial
-from cotrain.learners._base import NotRealizableError
+from cotrain.learners._base import Learner, NotRealizableError
+from cotrain.learners._outside import adopt
 from cotrain.problems._base import ERROR, stream_key
 from cotrain.problems._noise import LabelNoise
 from cotrain.problems._user import as_problem
+from cotrain.problems._wedges import Wedge
 from cotrain.protocol._results import Result, StopReason
 
 #: A sampled error is measured on enough rows to expect this many mistakes at epsilon, up to a
-#: limit. Past that the oracle may stop a rival too soon, which is in its favour.
+#: limit. Past that the oracle may stop a baseline too soon, which is in its favour.
 _N_MISTAKES = 200
 _MAX_TEST_ROWS = 20_000_000
 _NO_LIMIT = 2**63
 
-Rival: TypeAlias = Callable[["Run"], Iterator[Hypothesis]]
+Baseline: TypeAlias = Callable[["Run"], Iterator[Hypothesis]]
 
 
 @dataclass(frozen=True)
@@ -52,29 +54,29 @@ class _StoppedError(Exception):
 
 
 def until_stopped(
-    rival: Rival,
+    baseline: Baseline,
     scenario: Scenario,
     trial: Trial,
     progress: Callable[[Result], object] | None = None,
     max_seconds: float = math.inf,
 ) -> Result:
-    """Run a rival to its end. Running out of processor time ends it as a label budget would."""
+    """Run a baseline to its end. Running out of processor time ends it as a label budget would."""
     run = Run(scenario, trial, progress)
     if max_seconds < math.inf:
-        import_module("scipy.optimize")  # which is no part of a rival's time
+        import_module("scipy.optimize")  # which is no part of a baseline's time
         run.deadline = time.thread_time() + max_seconds
     try:
-        for hypothesis in rival(run):
+        for hypothesis in baseline(run):
             run.judge(hypothesis)
     except NotRealizableError:
         return run.result("not_realizable")
     except _StoppedError as stop:
         return run.result(*stop.args)
-    raise AssertionError("a rival goes on until it is stopped")
+    raise AssertionError("a baseline goes on until it is stopped")
 
 
 class Run:
-    """The stream that `simulate` draws with this seed, and an account of what a rival takes."""
+    """The stream that `simulate` draws with this seed, and an account of what a baseline takes."""
 
     def __init__(
         self, scenario: Scenario, trial: Trial, progress: Callable[[Result], object] | None
@@ -90,7 +92,6 @@ class Run:
         self._max_draws: int = _NO_LIMIT if max_draws is None else max_draws
 
         self._problem = as_problem(trial.problem)
-        self._view_error = partial(scenario.view_error, trial.problem)
         self._noise = LabelNoise(trial["true_noise"], trial["seed"])
         self._blocks = self._problem._blocks(stream_key(trial["seed"]), _NO_LIMIT)
         self._block = self._next_block()
@@ -100,8 +101,13 @@ class Run:
     def n_labels_left(self) -> int:
         return self._max_labels - self.n_labels
 
+    def student(self) -> Learner:
+        """Return the learner that a baseline teaches: the user's, or the problem's best."""
+        chosen = self.trial.parameters.get("student")
+        return self.scenario.student(self.trial) if chosen is None else adopt(chosen)
+
     def bound_draws(self) -> None:
-        """Give a default budget of rows to a rival that can go on without buying a label."""
+        """Give a default budget of rows to a baseline that can go on without buying a label."""
         if self._max_draws == _NO_LIMIT:
             # Passive learning needs about width / epsilon, and dependent views waste most rows.
             n_rows = 30 * self.widths[0] / (self.epsilon * self.trial["independence"])
@@ -121,7 +127,7 @@ class Run:
             yield batch
 
     def leave(self, n_rows: int) -> None:
-        """Put back the last rows of the latest batch, which the rival had no need to look at."""
+        """Put back the last rows of the latest batch, which the baseline had no need to look at."""
         self.n_draws -= n_rows
         self._block = self._whole[len(self._whole) - len(self._block) - n_rows :]
 
@@ -137,7 +143,7 @@ class Run:
 
     def judge(self, hypothesis: Hypothesis) -> None:
         """Be the oracle: measure the true error, and end the run if it is small enough."""
-        exact = self._view_error(hypothesis)
+        exact = _exact_error(self._problem, hypothesis)
         self.error, self._stderr = self._sample_error(hypothesis) if exact is None else (exact, 0.0)
         self._check_time()  # or the error may not have been measured in full
         if self.error <= self.epsilon:
@@ -168,3 +174,24 @@ class Run:
             if plainly_above or time.thread_time() > self.deadline:
                 break
         return n_wrong / n_seen, math.sqrt(n_wrong + 0.5) / n_seen
+
+
+def _exact_error(problem: Any, hypothesis: Hypothesis) -> float | None:
+    """Return view 1's error where it has a formula: that of a pair whose view 2 is never wrong."""
+    match problem:
+        case problems.Halfspaces() if hypothesis.normal is not None and hypothesis.normal.any():
+            return Wedge(problem._sphere, hypothesis.normal).mass
+        case problems.UnequalViews():
+            second = replace(hypothesis, normal=problem.targets[1])
+        case problems.Intervals() | problems.Thresholds() | problems.Blocks():
+            second = replace(hypothesis, edges=np.ravel(problem.target))
+        case problems.Boolean():
+            second = Hypothesis(problem._target.predict)
+        case problems.Finite():
+            second = Hypothesis(lambda _: problem.target)
+        case problems.Paired():
+            second = Hypothesis(lambda rows: np.zeros(len(rows), np.int8))
+        case _:
+            return None
+    error = problem._error(hypothesis, second)
+    return None if error is None else error[0]
