@@ -1,6 +1,7 @@
 """Checks of users' arguments. Each returns the value as a plain Python one, or names the fault."""
 
 import operator
+from functools import cache
 from importlib import import_module
 from numbers import Real
 from types import ModuleType
@@ -25,15 +26,21 @@ def as_count(name: str, value: Any, least: int = 0, most: int | None = None) -> 
 
 def as_real(name: str, value: Any, interval: str) -> float:
     """Return a number inside ``interval``, which is written like ``"(0, 1]"``."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number in {interval}, got {value!r}")
     number = float(value)
-    low, high = map(float, interval[1:-1].split(","))
+    low, high = _ends(interval)
     above = low <= number if interval[0] == "[" else low < number
     below = number <= high if interval[-1] == "]" else number < high
     if not (above and below):
         raise ValueError(f"{name} must lie in {interval}, got {value}")
     return number
+
+
+@cache
+def _ends(interval: str) -> tuple[float, float]:
+    low, high = interval[1:-1].split(",")
+    return float(low), float(high)
 
 
 def as_flag(name: str, value: Any) -> bool:

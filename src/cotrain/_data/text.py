@@ -21,7 +21,9 @@ _ACTS = re.compile(
 
 def printable(text: object) -> str:
     """Spell out the characters that a terminal would obey, and that XML does not allow."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole)
 
 
 def guarded(text: str, *, is_copied: bool = False) -> str:

@@ -131,7 +131,8 @@ class RecordsFile:
         # Where the file system has no locks, another sweep may have put a new file in its place.
         if not os.path.samestat(self._identity, self._path.stat()):
             raise ValueError(f"{self._path} was replaced during the sweep; run the sweep again")
-        self._file.write(_lines([[_cell(record.get(name)) for name in self._header]]))
+        cells = [_text(v) if isinstance(v, str) else v for v in map(record.get, self._header)]
+        self._file.write(_lines([cells]))
         self._file.flush()
         if time.monotonic() > self._synced_at + _SECONDS_PER_SYNC:
             os.fsync(self._file.fileno())
@@ -227,17 +228,13 @@ def _outcome(cells: Mapping[str, str]) -> Record:
     return outcome
 
 
-def _cell(value: Any) -> Any:
-    return _text(value) if isinstance(value, str) else value  # None is written as a blank
-
-
 @lru_cache(maxsize=256)
 def _text(value: str) -> str:
     """Keep a record on one line, and its text as text in a spreadsheet."""
     return guarded(printable(" ".join(value.split())))
 
 
-def _lines(rows: Iterable[Sequence[str]]) -> bytes:
+def _lines(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().encode()

@@ -116,7 +116,8 @@ class Setting:
         progress: Callable[[Result], object] | None = None,
     ) -> Result:
         """Run it with this seed for the target, the stream and the model."""
-        self._check_terms()
+        if self._fault is not None:
+            raise ValueError(self._fault)
         trial = self.trial(seed)
         if self.method.run is not None:
             return self.method.run(trial, progress)
@@ -144,6 +145,14 @@ class Setting:
             # A baseline may draw 1 / epsilon rows before it wants a label.
             budgets = {"max_labels": 0} | ({} if self.method.model else {"max_draws": 0})
             replace(self, parameters=self.parameters | budgets).run(0)
+
+    @cached_property
+    def _fault(self) -> str | None:
+        try:
+            self._check_terms()
+        except ValueError as error:
+            return str(error)
+        return None
 
     def _check_terms(self) -> None:
         """Check what a baseline or a user's model may never pass to a constructor."""

@@ -115,6 +115,7 @@ class Sweep:
     """The runs of a grid, and those that its file already has. Making one writes nothing.
 
     ``notify`` is told what the user must know of the file. ``spell`` writes an option's name.
+    A file of an earlier release goes on with that release's defaults, if ``keeps_old_defaults``.
     """
 
     def __init__(
@@ -126,6 +127,7 @@ class Sweep:
         out: FilePath | None,
         notify: Callable[[str], object],
         spell: Callable[[str], str] = str,
+        keeps_old_defaults: bool = True,
     ) -> None:
         self._file = file = None if out is None else RecordsFile(Path(out))
         self._notify = lambda message: notify(printable(f"{out}: {message}"))
@@ -139,8 +141,9 @@ class Sweep:
             return
         from cotrain._old_formats import sweeps
 
-        defaults = sweeps.earlier_defaults(file, *the_problem(problem), axes, self._notify)
-        self.settings = settings_for(problem, learner, axes, spell, defaults)
+        if keeps_old_defaults:
+            defaults = sweeps.earlier_defaults(file, *the_problem(problem), axes, self._notify)
+            self.settings = settings_for(problem, learner, axes, spell, defaults)
         self._runs = self._plan(seeds)
         sweeps.add_digests(file, self._runs.values(), self._notify)
 

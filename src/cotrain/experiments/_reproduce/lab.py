@@ -95,7 +95,7 @@ class Lab:
 
     def sweep(self, problem: Any, learner: Any, **axes: Any) -> list[Record]:
         seeds, out = axes.pop("seeds", self.n_seeds), self.folder / RECORDS
-        planned = Sweep(problem, learner, axes, seeds, out, self.notify)
+        planned = Sweep(problem, learner, axes, seeds, out, self.notify, keeps_old_defaults=False)
         records = planned.run(self.jobs, retry=True, progress=self.progress)
         if failed := [record for record in records if record["exception"]]:
             raise RuntimeError(f"run {failed[0]['run']} of {out} raised {failed[0]['exception']}")
