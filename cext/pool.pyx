@@ -1,6 +1,6 @@
-"""The work of choosing a row of a pool: scores, their gaps, and a varied batch.
+"""The inner loops of a pool: scores, the votes of trees, gaps, and a varied batch.
 
-The contract of each function is in its twin, `cotrain.kernels._python.pool`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.pool`.
 """
 
 cimport numpy as cnp
@@ -43,13 +43,15 @@ cdef inline double unit_factor(double square) noexcept nogil:
     return 1 / sqrt(square) if square > 0 else 0
 
 
-def add_dense(source, picks, centre, scale, double slack, weights, totals):
+def add_dense(source, picks, low, high, centre, scale, double slack, weights, totals):
     cdef Rows rows
     if not cnp.PyArray_Check(source):
         raise TypeError("a kernel was given rows of the wrong type or layout")
     unpack_rows(source, &rows)
     cdef Py_ssize_t t, c, j, n_picks = len(picks), n_sums = len(weights), width = rows.n_features
     cdef const int64_t* chosen = unpack_picks(picks, &rows)
+    cdef const double* floor = <const double*>readable(low, cnp.NPY_FLOAT64, width)
+    cdef const double* ceiling = <const double*>readable(high, cnp.NPY_FLOAT64, width)
     cdef const double* shift = <const double*>readable(centre, cnp.NPY_FLOAT64, width)
     cdef const double* stretch = <const double*>readable(scale, cnp.NPY_FLOAT64, width)
     cdef const double* w = unpack_matrix(weights, width)
@@ -68,10 +70,12 @@ def add_dense(source, picks, centre, scale, double slack, weights, totals):
             row = rows.data + chosen[t] * rows.stride
             if wide:
                 for j in range(width):
-                    x[j] = ((<const double*>row)[j] - shift[j]) * stretch[j]
+                    x[j] = (<const double*>row)[j]
             else:
                 for j in range(width):
-                    x[j] = ((<const float*>row)[j] - shift[j]) * stretch[j]
+                    x[j] = (<const float*>row)[j]
+            for j in range(width):
+                x[j] = (min(max(x[j], floor[j]), ceiling[j]) - shift[j]) * stretch[j]
             factor = unit_factor(dot_in_cache(x, x, width) + slack)
             for c in range(n_sums):
                 out[t * n_sums + c] += factor * dot_in_cache(x, w + c * width, width)
@@ -134,6 +138,84 @@ def add_sparse(source, picks, slots, weights, totals):
             t += 1
     if t < n_picks:
         raise ValueError("a kernel was given a sparse index that is out of range")
+
+
+cdef struct Node:
+    int32_t feature
+    int32_t children[2]
+
+
+cdef enum:
+    ROWS_IN_STEP = 8    # their walks overlap, so none waits for memory or a guessed branch
+    ROWS_IN_CACHE = 256
+
+
+cdef inline void walk(
+    const Node* nodes, const float* thresholds, const float** rows, int32_t* places
+) noexcept nogil:
+    # Move each row from its place down to a leaf.
+    cdef int32_t r, at, moved = 1
+    while moved:
+        moved = 0
+        for r in range(ROWS_IN_STEP):
+            at = places[r]
+            places[r] = nodes[at].children[rows[r][nodes[at].feature] > thresholds[at]]
+            moved |= places[r] ^ at
+
+
+cdef bint leads_down(const Node* nodes, Py_ssize_t n_nodes, Py_ssize_t width) noexcept:
+    cdef Py_ssize_t k
+    for k in range(n_nodes):
+        if not (
+            0 <= nodes[k].feature < width
+            and k <= nodes[k].children[0] < n_nodes
+            and k <= nodes[k].children[1] < n_nodes
+        ):
+            return False
+    return True
+
+
+cdef bint all_below(const int32_t* indices, Py_ssize_t n, Py_ssize_t limit) noexcept:
+    cdef Py_ssize_t k
+    for k in range(n):
+        if not 0 <= indices[k] < limit:
+            return False
+    return True
+
+
+def add_votes(points, roots, nodes, thresholds, starts, labels, shares, votes):
+    cdef Py_ssize_t n_rows = len(points), width = count_columns(points), n_trees = len(roots)
+    cdef Py_ssize_t n_nodes = len(nodes), n_shares = len(shares), n_classes = count_columns(votes)
+    cdef const float* x = <const float*>readable(points, cnp.NPY_FLOAT32, n_rows * width)
+    cdef const int32_t* root = <const int32_t*>readable(roots, cnp.NPY_INT32, n_trees)
+    cdef const Node* node = <const Node*>readable(nodes, cnp.NPY_INT32, 3 * n_nodes)
+    cdef const float* threshold = <const float*>readable(thresholds, cnp.NPY_FLOAT32, n_nodes)
+    cdef const int32_t* start = <const int32_t*>readable(starts, cnp.NPY_INT32, n_nodes + 1)
+    cdef const int32_t* label = <const int32_t*>readable(labels, cnp.NPY_INT32, n_shares)
+    cdef const float* share = <const float*>readable(shares, cnp.NPY_FLOAT32, n_shares)
+    cdef double* out = <double*>writable(votes, cnp.NPY_FLOAT64, n_rows * n_classes)
+    if not (
+        leads_down(node, n_nodes, width)
+        and all_below(root, n_trees, n_nodes)
+        and all_below(start, n_nodes + 1, n_shares + 1)
+        and all_below(label, n_shares, n_classes)
+    ):
+        raise ValueError("a kernel was given a tree with an index that is out of range")
+    cdef const float* rows[ROWS_IN_STEP]
+    cdef int32_t places[ROWS_IN_STEP]
+    cdef Py_ssize_t block, t, i, r, k, n_blocks = (n_rows + ROWS_IN_CACHE - 1) // ROWS_IN_CACHE
+    with nogil:
+        for block in range(n_blocks):
+            for t in range(n_trees):
+                i = block * ROWS_IN_CACHE
+                while i < min((block + 1) * ROWS_IN_CACHE, n_rows):
+                    for r in range(ROWS_IN_STEP):
+                        rows[r], places[r] = x + min(i + r, n_rows - 1) * width, root[t]
+                    walk(node, threshold, rows, places)
+                    for r in range(min(ROWS_IN_STEP, n_rows - i)):
+                        for k in range(start[places[r]], start[places[r] + 1]):
+                            out[(i + r) * n_classes + label[k]] += share[k]
+                    i += ROWS_IN_STEP
 
 
 def gaps(scores):

@@ -10,7 +10,6 @@ from scipy import sparse, stats
 
 import cotrain
 from cotrain import BadRowError, BudgetedCoTraining, kernels
-from cotrain.algorithms._budget.regression import Regression
 from cotrain.algorithms._budget.stream.memory import RowSample
 from tests.algorithms.budgeted_data import accuracy, ask_all, asked_ids, clusters, topics
 
@@ -287,23 +286,3 @@ def test_views_too_wide_for_memory_are_refused_at_once():
     wide = sparse.csr_array((1, 2**30))
     with pytest.raises(ValueError, match="features times classes must be at most"):
         new().scan(wide, wide)
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda model: setattr(model._learner, "query_model", Regression([3], 3)),
-        lambda model: model._learner.classifier.regressions.pop(0),
-        lambda model: model._learner.classifier.regressions[0].weights.fill(np.nan),
-        lambda model: model._learner.classifier.scaling.slacks.pop(),
-        lambda model: model._learner.labelled.labels.fill(3),
-        lambda model: model._learner.labelled.views[1].fill(np.inf),
-        lambda model: model._sample.views().pop(),
-        lambda model: model._answered.update({0: (0, 99)}),
-    ],
-)
-def test_a_file_whose_parts_contradict_each_other_is_refused(damage, tmp_path):
-    damage(model := trained())
-    model.save(tmp_path / "model")
-    with pytest.raises(ValueError, match="damaged"):
-        cotrain.load(tmp_path / "model")

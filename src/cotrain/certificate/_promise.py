@@ -572,7 +572,7 @@ def _whitening(covariance: Floats) -> Floats:
 # Rows of any width, form and scale, made fit for that arithmetic.
 
 
-@stored("Scaling", annotated=True)
+@stored("PromiseScaling", annotated=True)
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Brings each column to about unit size, so that neither units nor wild values matter."""

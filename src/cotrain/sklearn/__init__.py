@@ -1,15 +1,28 @@
-"""`BudgetedCoTraining` as a scikit-learn estimator. It needs the ``sklearn`` extra."""
+"""The learners that spend a budget, as scikit-learn estimators."""
 
-from cotrain._data.checks import require as _require
+import sys as _sys
+from types import ModuleType as _ModuleType
+
 from cotrain._data.exports import publish as _publish
+from cotrain.sklearn._classifier import ActiveCoTrainingClassifier
+from cotrain.sklearn._pool_classifier import PoolCoTrainingClassifier
 
-_require("sklearn", "sklearn")
+__all__ = ["ActiveCoTrainingClassifier", "PoolCoTrainingClassifier"]
 
-from cotrain.sklearn import _old_pickles  # noqa: E402
-from cotrain.sklearn._classifier import ActiveCoTrainingClassifier  # noqa: E402
 
-__all__ = ["ActiveCoTrainingClassifier"]
+class _ModuleOfOldPickles(_ModuleType):
+    """A pickle of release 0.1 names one of these before any other module that is gone."""
 
-_old_pickles.install()
+    def __getattr__(self, name: str) -> object:
+        if name not in ("Scaling", "BudgetedCoTraining"):
+            raise AttributeError(name)
+        from cotrain._old_formats.estimator_pickles import install
+
+        install()
+        return getattr(_sys.modules[self.__name__], name)
+
+
+for _name in "cotrain.sklearn._scaling", "cotrain.algorithms._budgeted.model":
+    _sys.modules.setdefault(_name, _ModuleOfOldPickles(_name))
 
 _publish(globals())

@@ -1,28 +1,25 @@
-"""The estimator: one X, cut into two views and streamed once in random order."""
+"""The stream learner as an estimator: one X, cut into two views and streamed in random order."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import copy
 from importlib import import_module
 from itertools import islice
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
-from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cotrain._data.checks import as_count, as_flag
-from cotrain._data.labels import as_classes, class_array
-from cotrain._data.types import Array, Floats, Integers, Label, Matrix
+from cotrain._data.rows import Csr, as_rows
+from cotrain._data.types import Floats, Integers, Label, Matrix
+from cotrain.algorithms._budget.columns import ColumnScaling, evenly_spaced, sample_size
 from cotrain.algorithms._budget.stream.model import MAX_UNLABELED, BudgetedCoTraining
 from cotrain.sklearn import _columns, _targets
-from cotrain.sklearn._standardize import Scaling
-from cotrain.storage import Field, stored
-from cotrain.storage._archive import write
-from cotrain.storage._files import FilePath
+from cotrain.sklearn._base import BudgetedClassifier
+from cotrain.storage import Field, Record, stored
 from cotrain.storage._schema import from_records
 
 _CHUNK = 8192
@@ -46,7 +43,7 @@ _CHUNK = 8192
     feature_names=Field("feature_names_in_", optional=True),
     scalings=Field("_scalings", optional=True),
 )
-class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ActiveCoTrainingClassifier(BudgetedClassifier):
     """A linear classifier that picks which labels to read, and learns from the other rows too.
 
     Parameters
@@ -66,7 +63,8 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         A value of ``y``, such as -1, that means no label. None and NaN always do. Without it,
         -1 beside two other classes is a class, and gets a warning.
     standardize : bool
-        Whether to standardise each view in which a quarter or more of the entries are not zero.
+        Whether to clip wild values and standardise the columns. A view that is three quarters
+        zeros stays sparse, and only a column that dwarfs its others is scaled.
     max_unlabeled : int
         The size of the sample of rows that is kept to learn from.
 
@@ -129,17 +127,19 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         """
         budget = as_count("budget", self.budget, 1)
         y = _targets.as_column(y)
-        with _restoring_on_error(self):
+        with self._restoring_on_error():
             X1, X2 = self._prepare(X, reset=True)
             check_consistent_length(X1, y)
-            if self.classes is None:
-                classes = _targets.find_classes(y, self.missing_label)
-            else:
-                classes = np.sort(class_array(as_classes(self.classes)))
+            classes = self._classes_of(y)
             random = check_random_state(self.random_state)
             seed, order = random.randint(2**31 - 1), random.permutation(len(y))
             model = BudgetedCoTraining(
-                budget, classes, len(y), seed=seed, max_unlabeled=self.max_unlabeled
+                budget,
+                classes,
+                len(y),
+                seed=seed,
+                max_unlabeled=self.max_unlabeled,
+                standardize=False,
             )
             queried = _stream(
                 model, X1, X2, order, lambda row: _targets.read(y[row], self.missing_label), budget
@@ -148,12 +148,6 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
                 raise ValueError("every label in y is missing; fitting needs at least one")
             self.classes_, self.model_, self.queried_indices_ = classes, model, queried
         return self
-
-    def predict(self, X: Matrix) -> Array:
-        """Return the most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: Array = self.classes_[best]
-        return labels
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return each row's probabilities, in the order of ``classes_``."""
@@ -165,32 +159,10 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         check_is_fitted(self, "model_")
         return self._prepare(X, reset=False)
 
-    def score(self, X: Matrix, y: Matrix, sample_weight: Matrix = None) -> float:
-        """Return the accuracy on the rows that have a label."""
-        predicted, y = self.predict(X), _targets.as_column(y)
-        check_consistent_length(predicted, y, sample_weight)
-        known, labels = _targets.known_labels(y, self.missing_label)
-        if not known.any():
-            raise ValueError("every label in y is missing; a score needs at least one")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(accuracy_score(labels, predicted[known], sample_weight=weights))
-
-    def save(self, path: FilePath) -> None:
-        """Write the estimator to one file, for `cotrain.load`. Unlike a pickle, it is safe to open.
-
-        A function, a ColumnTransformer or a RandomState among the arguments raises TypeError.
-        """
-        plain = copy(self)
-        plain.views, plain.classes = _as_storable(self.views), _as_storable(self.classes)
-        write(plain, path)
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(from_records(state))  # a pickle of release 0.1 opens as records
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        if any(isinstance(each, Record) for each in state.get("_scalings", ())):  # of release 0.1
+            state = from_records(state, version=1)
+        super().__setstate__(state)
 
     def _prepare(self, X: Matrix, *, reset: bool) -> tuple[Matrix, Matrix]:
         """Check X, and cut out its views. Columns in neither view may hold anything."""
@@ -217,12 +189,22 @@ class ActiveCoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
             views = [check_array(part, input_name="X", **options) for part in parts]
         if reset:
             standardize = as_flag("standardize", self.standardize)
-            self._scalings = [Scaling.of(view) if standardize else None for view in views]
+            self._scalings = [_measure(view) if standardize else None for view in views]
         X1, X2 = (
-            scaling.apply(view) if scaling else view
+            _apply(scaling, view) if scaling else view
             for view, scaling in zip(views, self._scalings, strict=True)
         )
         return X1, X2
+
+
+def _measure(view: Matrix) -> ColumnScaling | None:
+    rows = as_rows(view, "X")
+    return ColumnScaling.measure(evenly_spaced(rows, sample_size(rows)))
+
+
+def _apply(scaling: ColumnScaling, view: Matrix) -> Matrix:
+    rows = scaling.apply(as_rows(view, "X"))
+    return rows.to_scipy() if isinstance(rows, Csr) else rows
 
 
 def _stream(
@@ -250,25 +232,6 @@ def _stream(
     if extra := list(islice(unasked, budget - len(queried))):
         model.teach(X1[extra], X2[extra], [read(row) for row in extra])
     return np.array(queried + extra, np.int64)
-
-
-def _as_storable(argument: Any) -> Any:
-    """Turn each range, and each index or column of a frame, into a list."""
-    if type(argument) in (tuple, list):
-        return type(argument)(map(_as_storable, argument))
-    is_foreign = hasattr(argument, "__array__") and not isinstance(argument, np.ndarray)
-    return np.asarray(argument).tolist() if is_foreign or type(argument) is range else argument
-
-
-@contextmanager
-def _restoring_on_error(estimator: BaseEstimator) -> Iterator[None]:
-    """scikit-learn's validation sets attributes early, which would not go with the old model."""
-    before = dict(vars(estimator))
-    try:
-        yield
-    except BaseException:
-        estimator.__dict__ = before
-        raise
 
 
 @contextmanager

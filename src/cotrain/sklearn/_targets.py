@@ -16,9 +16,7 @@ _USUAL_MARKS = -1, "-1", "-1.0", "nan"
 def as_column(y: Matrix) -> Array:
     """Return one label a row. Cells that the container marks as missing become None or NaN."""
     if y is None:
-        raise ValueError(
-            "ActiveCoTrainingClassifier requires y to be passed, but the target y is None"
-        )
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
     if np.ma.is_masked(y):
         y = y.tolist()
     elif hasattr(y, "null_count") and hasattr(y, "to_pylist"):
@@ -39,10 +37,15 @@ def read(label: Label, missing_label: Label) -> Label:
     return None if is_missing(label) or (label == mark) is True else label
 
 
+def has_label(y: Array, missing_label: Label) -> Booleans:
+    """Mark the rows whose label is not missing."""
+    values, places = (y, slice(None)) if y.dtype == object else np.unique(y, return_inverse=True)
+    return np.array([read(value, missing_label) is not None for value in values], bool)[places]
+
+
 def known_labels(y: Array, missing_label: Label) -> tuple[Booleans, Array]:
     """Mark the rows that have a label, and return those labels in a type of their own."""
-    values, places = (y, slice(None)) if y.dtype == object else np.unique(y, return_inverse=True)
-    known = np.array([read(value, missing_label) is not None for value in values], bool)[places]
+    known = has_label(y, missing_label)
     labels = y[known]
     if labels.dtype != object:
         return known, labels
@@ -82,4 +85,4 @@ def find_classes(y: Array, missing_label: Label) -> Array:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, UserWarning, stacklevel=4)  # the line that called fit
+    warnings.warn(message, UserWarning, stacklevel=5)  # the line that called fit

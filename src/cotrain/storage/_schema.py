@@ -35,6 +35,7 @@ _HOMES = "algorithms", "learners", "covers", "splitting", "_labelling.model"
 #: These may need an extra, so they are imported only for a file that holds their class.
 _HOMES_BY_NAME = {
     "ActiveCoTrainingClassifier": "sklearn",
+    "PoolCoTrainingClassifier": "sklearn",
     "SavedReview": "_labelling.review.sitting",
 }
 

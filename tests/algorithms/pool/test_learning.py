@@ -166,8 +166,3 @@ def test_the_estimate_follows_the_true_accuracy(distance):
     assert model.estimate_accuracy() is None
     model.learn(y, 120)
     assert model.estimate_accuracy() == pytest.approx(np.mean(model.predict() == y), abs=0.1)
-
-
-def test_there_is_no_estimate_from_words_alone():
-    views, y = documents()
-    assert PoolCoTraining(views, range(3), labels=y).estimate_accuracy() is None

@@ -18,7 +18,7 @@ def view_groups(n_views: int) -> list[slice]:
     return [*alone, slice(0, n_views)]
 
 
-@stored("LinearClassifier", scaling="scaling", regressions="regressions")
+@stored("LinearClassifier", annotated=True)
 class LinearClassifier:
     """A regression for each of the `view_groups`."""
 
@@ -58,11 +58,4 @@ class LinearClassifier:
         return products.to_probabilities(self.scores(views))
 
     def _restore(self) -> None:
-        widths = self.scaling.widths
-        heights = [sum(widths[group]) + len(widths[group]) for group in view_groups(len(widths))]
-        if len(heights) != len(self.regressions) or any(
-            each.shape != (height, self.n_classes)
-            for each, height in zip(self.regressions, heights, strict=True)
-        ):
-            raise ValueError("its weights do not fit its views")
-        self._spans = spans(widths)
+        self._spans = spans(self.scaling.widths)

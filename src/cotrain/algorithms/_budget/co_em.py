@@ -46,10 +46,13 @@ def co_em(
     rng: np.random.Generator,
     n_rounds: int = FULL_ROUNDS,
     scaling: RowScaling | None = None,
+    *,
+    each_view: bool = True,
 ) -> LinearClassifier:
     """Fit a classifier to one view or more, of finite rows. Dense ones are read where they lie.
 
     With no unlabeled rows, no rounds or labels of one class, it is a plain logistic regression.
+    Without ``each_view`` it can only predict from all views together.
     """
     scaling = scaling or RowScaling.for_widths([rows.shape[1] for rows in labelled])
     check_size(scaling.widths, n_classes)
@@ -62,7 +65,7 @@ def co_em(
         for _ in range(min(n_rounds, FULL_ROUNDS // 2) if n_classes > MANY_CLASSES else n_rounds):
             features = _one_round(samples, features, view_weights, fitter)
 
-    *alone, _ = view_groups(len(views))
+    alone = view_groups(len(views))[:-1] if each_view else []
     fits = [_fit_and_fold(views[one], features[one], [1.0], 0.0, fitter) for one in alone]
     shares = [weight / math.hypot(*view_weights) for weight in view_weights]
     fits.append(_fit_and_fold(views, features, shares, _EXTRA_BIAS, fitter))

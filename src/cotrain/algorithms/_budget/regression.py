@@ -6,7 +6,8 @@
 So a fit can go on when a row is added, and a row can be taken out again exactly.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,12 +82,23 @@ class Regression:
             kernels.ascend(views, labels, visits, self.weights, duals, self.cost, (scores, gram))
             kernels.add_product(block.T, scores.astype(np.float32), extra.weights)
 
+    def step_on_copies(
+        self, copy: Callable[[Integers], Sequence[ScaledRows]], labels: Integers, order: Integers
+    ) -> None:
+        """Do as `step`, on the copies of the visited rows that a function makes."""
+        self._duals_of(len(labels))
+        duals, (visited, places) = self.duals, np.unique(order, return_inverse=True)
+        self.duals = duals[visited]
+        try:
+            self.step(copy(visited), labels[visited], places)
+        finally:
+            duals[visited], self.duals = self.duals, duals
+
     def unlearn(self, views: Sequence[ScaledRows], row: int) -> None:
-        """Take out of the weights all that the steps on this row put in."""
-        span = slice(row, row + 1)
-        dual = self._duals_of(row + 1)[span]
+        """Take out of the weights all that the steps on a row put in. The views hold it alone."""
+        dual = self._duals_of(row + 1)[row : row + 1]
         for view, own in zip(views, spans([view.rows.shape[1] for view in views]), strict=True):
-            _dispatch.build.softmax.add_weighted_rows(view.part(span), -dual, self.weights[own])
+            _dispatch.build.softmax.add_weighted_rows(view, -dual, self.weights[own])
         dual[:] = 0
 
     def with_another_class(self) -> "Regression":
@@ -124,20 +136,8 @@ class Regression:
         self.shape, self._loaded = (height, values.shape[-1]), (used, values)
 
     def _restore(self) -> None:
-        (height, n_classes), (used, values) = self.shape, self._loaded
-        if not (
-            type(height) is int
-            and 0 < height * n_classes <= 2 * MAX_WEIGHTS
-            and used.dtype == np.int64
-            and values.dtype == np.float64
-            and (used.ndim, values.shape) == (1, (len(used), n_classes))
-            and ((used >= 0) & (used < height)).all()
-            and self.duals.shape[1:] == (n_classes,)
-            and np.isfinite(values).all()
-            and np.isfinite(self.duals).all()
-            and 0 < self.cost < 1e9
-        ):
-            raise ValueError("its weights are not finite matrices that fit each other")
+        if not 0 <= math.prod(self.shape) <= 2 * MAX_WEIGHTS:
+            raise ValueError("its weights would not fit in memory")
 
 
 def write_at(array: Array, start: int, values: Array) -> Array:

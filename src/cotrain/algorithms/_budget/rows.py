@@ -13,6 +13,7 @@ from cotrain._data.rows import (
     Rows,
     as_dense,
     as_floats,
+    as_rows,
     count_finite,
     flaw,
     stack,
@@ -41,7 +42,7 @@ class ScaledRows(NamedTuple):
         return ScaledRows(self.rows[span], self.slack, self.bias)
 
 
-@stored("RowScaling", widths="widths", slacks="slacks", bias="bias")
+@stored("RowScaling", annotated=True)
 @dataclass(frozen=True)
 class RowScaling:
     """How the rows of each view are scaled. Weights mean nothing without it."""
@@ -59,15 +60,6 @@ class RowScaling:
 
     def apply_to(self, view: int, rows: Rows) -> ScaledRows:
         return ScaledRows(as_floats(rows), self.slacks[view], self.bias)
-
-    def _restore(self) -> None:
-        if not (
-            len(self.widths) == len(self.slacks) > 0
-            and min(self.widths) > 0
-            and all(0 <= slack < 1e9 for slack in self.slacks)
-            and 0 < self.bias < 1e9
-        ):
-            raise ValueError("its scaling of rows is impossible")
 
 
 def spans(widths: Sequence[int]) -> list[slice]:
@@ -109,6 +101,23 @@ def take(rows: Rows, picks: Integers) -> Rows:
     return Csr(*parts, rows.n_features)
 
 
+def take_columns(rows: Rows, columns: Integers) -> Rows:
+    """Copy the picked columns."""
+    if isinstance(rows, Csr):
+        return as_rows(rows.to_scipy()[:, columns], "a view")
+    return rows.take(columns, axis=1)
+
+
+def commonest_columns(pieces: Sequence[Rows], n: int) -> Integers:
+    """List in order the n columns that are filled in the largest shares of the pieces' rows."""
+    shares = np.zeros(pieces[0].shape[1])
+    for rows in filter(len, pieces):
+        filled = rows.compact().indices if isinstance(rows, Csr) else rows.nonzero()[1]
+        shares += np.bincount(filled, minlength=len(shares)) / len(rows)
+    used = np.flatnonzero(shares) if shares.any() else np.zeros(1, np.int64)
+    return np.sort(used[np.argsort(-shares[used], kind="stable")[:n]]).astype(np.int64)
+
+
 def compressed(rows: Rows) -> Rows:
     """Return dense rows as sparse ones if nearly all of their values are zeros."""
     if isinstance(rows, Csr) or any(16 * np.count_nonzero(x) >= x.size for x in (rows[0], rows)):
@@ -139,13 +148,6 @@ def alike(pieces: Sequence[Rows]) -> list[Rows]:
         Csr(p.data.astype(dtype, copy=False), p.indices, p.indptr, p.n_features)
         for p in map(_as_sparse, pieces)
     ]
-
-
-def are_sound(views: Sequence[Rows], widths: Sequence[int], n_rows: int) -> bool:
-    """Say whether loaded views have these sizes, and hold finite floats."""
-    return [rows.shape for rows in views] == [(n_rows, width) for width in widths] and all(
-        as_floats(rows) is rows and count_finite(rows) == n_rows for rows in views
-    )
 
 
 def check_finite(views: Sequence[Rows | None]) -> int:

@@ -1,4 +1,4 @@
-"""The work of choosing a row of a pool: scores, their gaps, and a varied batch.
+"""The inner loops of a pool: scores, the votes of trees, gaps, and a varied batch.
 
 The rows are finite, since a pool is checked once, as it is handed over.
 """
@@ -14,6 +14,8 @@ from cotrain.kernels._types import Array, Floats, Integers, SparseRows
 def add_dense(
     source: Array,
     picks: Integers,
+    low: Floats,
+    high: Floats,
     centre: Floats,
     scale: Floats,
     slack: float,
@@ -22,11 +24,12 @@ def add_dense(
 ) -> None:
     """Add to ``totals[t, c]`` the product of row ``picks[t]`` and row c of the weights.
 
-    The row is first standardised, as x = (row - centre) scale, and divided by sqrt(|x|^2 + slack).
+    The row is first standardised, as x = (clip(row, low, high) - centre) scale, and divided by
+    sqrt(|x|^2 + slack).
     """
     directions = weights.tolist()
     for t, i in enumerate(picks.tolist()):
-        x = ((source[i] - centre) * scale).tolist()
+        x = ((source[i].clip(low, high) - centre) * scale).tolist()
         factor = _unit_factor(dot(x, x) + slack)
         totals[t] += [factor * dot(x, direction) for direction in directions]
 
@@ -47,6 +50,30 @@ def add_sparse(
         for slot, value in zip(columns if slots is None else slots[columns], values, strict=True):
             if 0 <= slot < len(weights):
                 totals[t] += _unit_factor(square) * value * weights[slot]
+
+
+def add_votes(
+    points: Array,
+    roots: Array,
+    nodes: Array,
+    thresholds: Array,
+    starts: Array,
+    labels: Array,
+    shares: Array,
+    votes: Floats,
+) -> None:
+    """Add to ``votes[i]`` the shares of the classes in the leaf of each tree that point i reaches.
+
+    A node is a feature and two children. A point goes to the second if that feature is above the
+    node's threshold. Children come after their parent, and a leaf is its own child. The labels and
+    shares of node k lie from ``starts[k]`` to ``starts[k + 1]``. All but `votes` have 32 bits.
+    """
+    for point, own in zip(points, votes, strict=True):
+        for at in roots.tolist():
+            while at != (child := nodes[at, 1 + int(point[nodes[at, 0]] > thresholds[at])]):
+                at = child
+            for k in range(starts[at], starts[at + 1]):
+                own[labels[k]] += float(shares[k])
 
 
 def gaps(scores: Floats) -> Floats:

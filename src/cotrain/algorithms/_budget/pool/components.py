@@ -62,13 +62,13 @@ class Components:
 
 def _scaled_copy(scale: ViewScale, rows: Rows) -> tuple[Any, Integers]:
     """Return the scaled rows in float32, without a sparse view's empty columns, and the columns."""
-    if isinstance(rows, Csr):
+    if isinstance(rows := scale.standardise(rows), Csr):
         used, places = np.unique(rows.indices, return_inverse=True)
         owners = np.arange(len(rows)).repeat(np.diff(rows.indptr))
         lengths = np.sqrt(np.bincount(owners, np.square(rows.data, dtype=np.float64)))
         values = (rows.data / np.where(lengths > 0, lengths, 1)[owners]).astype(np.float32)
         return Csr(values, places, rows.indptr, len(used)).to_scipy(), used.astype(np.int64)
-    x = (rows - scale.centre) * scale.scale
+    x = rows.astype(np.float64)
     x /= np.sqrt(np.einsum("ij,ij->i", x, x) + scale.slack + 1e-300)[:, np.newaxis]
     return x.astype(np.float32), np.arange(scale.width, dtype=np.int64)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cotrain._data.checks import require
 from cotrain._data.rows import Csr, Rows
 from cotrain._data.types import Floats, Integers
 
@@ -27,7 +26,9 @@ def checked_copy(estimator: Any) -> Any:
             "estimator must be an instance of a scikit-learn classifier, with fit, predict_proba "
             f"and get_params, got {estimator!r}"
         )
-    return require("sklearn.base", "sklearn").clone(estimator)
+    from sklearn.base import clone
+
+    return clone(estimator)
 
 
 class FittedEstimator:

@@ -1,164 +1,227 @@
 """The model that predicts, fitted afresh from the labels.
 
-    text, embeddings, several views:   soft co-EM, which learns from the unlabeled rows too
-    one view of a table's columns:     a logistic regression that leans towards the rare classes
-    such a view beside others:         a blend of the two, by how much that view tells
-
-Co-EM takes classes to be clusters. Those of a table seldom are, and there it loses accuracy.
+1. fit a linear model                                                   (linear.py)
+2. fit it again without each fifth of the labels, and score that fifth
+3. on a table's columns, grow trees, each without a fifth of the labels (trees.py)
+4. weigh the two by those held-out scores, which also calibrates them   (calibration.py)
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
-from cotrain._data.labels import MISSING
 from cotrain._data.rows import Rows
-from cotrain._data.types import Floats, Integers
+from cotrain._data.types import Floats, Integers, Label
+from cotrain._data.views import window_length
 from cotrain.algorithms._budget.classifier import LinearClassifier
-from cotrain.algorithms._budget.co_em import co_em
+from cotrain.algorithms._budget.pool import trees
+from cotrain.algorithms._budget.pool.calibration import Prior, weigh
 from cotrain.algorithms._budget.pool.estimator import FittedEstimator
+from cotrain.algorithms._budget.pool.linear import LinearFitter, narrowed
 from cotrain.algorithms._budget.pool.task import Task
-from cotrain.algorithms._budget.pool.views import ViewScale, fill_gaps, sample, windows
-from cotrain.algorithms._budget.regression import Regression
-from cotrain.algorithms._budget.rows import RowScaling, spans, take
+from cotrain.algorithms._budget.pool.views import ViewScale, fill_gaps
 from cotrain.storage import stored
 
-FEW_UNLABELED = 2048
+_SCORES_AT_ONCE = 2**20
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 1000
+_N_TREES, _FEWEST_FOR_TREES = 120, 20
+_LEAST_SCORE = -10.0  # an estimator that rules a class out may still be wrong
+_MOST_PROBES = 200  # in each fold
 
-_MOST_UNLABELED, _MOST_GUESSES, _MOST_VALUES = 16384, 2**20, 2**23
-_COST_A_CLASS, _MOST_COST, _BIAS, _EPOCHS = 4.5, 30.0, 1.2, 30
-_CO_EM_SHARPNESS = 2.0  # its scores are about so many times those of a plain regression
-_FOLDS, _MOST_COMPARED = 4, 512
-#: The share of a class's log frequency that is taken off its score, and the number of labels at
-#: which half of that is. With fewer, the rows at the boundary are mostly not of the rare class.
-_RARITY, _RARITY_LABELS = 0.22, 50
+# Co-EM is about twice too sure of itself, and a plain regression about right. Where trees take
+# part, each model gives way to the other. Trees with less than a little weight are dropped.
+_CO_EM, _PLAIN = Prior(0.5, 0.3, 0.02), Prior(1.0, 0.4, 0.02)
+_BESIDE_TREES, _TREES, _LITTLE = Prior(0.5, 0.5, 0.02), Prior(0.7, 0.85, 0.0), 0.05
 
 
-@stored("PoolFit", scales="scales", model="model")
+@stored("PoolTrees", annotated=True)
+@dataclass(frozen=True)
+class Trees:
+    """A forest, and the columns that it reads in each view."""
+
+    forest: trees.Forest
+    columns: list[Integers]
+    class_weights: Floats
+
+    def scores(self, views: Sequence[Rows]) -> Floats:
+        votes = self.forest.votes(trees.as_points(views, self.columns), len(self.class_weights))
+        return trees.as_scores(votes * self.class_weights)
+
+
+@stored("PoolFit", annotated=True)
 @dataclass(frozen=True)
 class Fit:
-    """A fitted model, and the scale on which it takes each view."""
+    """A fitted model, and how it takes each view."""
 
     scales: list[ViewScale]
     model: LinearClassifier | FittedEstimator
+    kept: list[Integers | None] | None = None  # the columns that a linear model reads, if not all
+    sharpness: float = 1.0  # the weight of `model`
+    trees: Trees | None = None
+    tree_weight: float = 0.0
 
     def scores(self, views: Sequence[Rows | None]) -> Floats:
         """Score checked rows for each class: log probabilities, but for a constant in each row."""
-        filled, n_given = fill_gaps(views, self.scales), sum(rows is not None for rows in views)
-        scores = np.empty((len(filled[0]), self.model.n_classes))
-        for span in windows(filled):
-            part = [rows[span] for rows in filled]
-            if isinstance(self.model, FittedEstimator):
-                scores[span] = self.model.scores(part)
-                continue
-            # Each view alone has a regression of its own.
-            scores[span] = self.model.scores(
-                [
-                    None if given is None and n_given == 1 else scale.standardise(rows)
-                    for given, rows, scale in zip(views, part, self.scales, strict=True)
-                ]
-            )
+        n_rows = next(len(rows) for rows in views if rows is not None)
+        scores, start = np.empty((n_rows, self.model.n_classes)), 0
+        for chunk in self.scores_in_chunks(views):
+            scores[start : start + len(chunk)] = chunk
+            start += len(chunk)
         return scores
 
-    def _restore(self) -> None:
-        widths = [scale.width for scale in self.scales]
-        if isinstance(self.model, LinearClassifier) and self.model.scaling.widths != widths:
-            raise ValueError("its weights do not fit its views")
+    def scores_in_chunks(self, views: Sequence[Rows | None]) -> Iterator[Floats]:
+        """Do as `scores`, in little memory however many the rows and the classes are."""
+        filled, is_given = fill_gaps(views, self.scales), [rows is not None for rows in views]
+        length = min(window_length(*filled), _SCORES_AT_ONCE // self.model.n_classes)
+        for start in range(0, len(filled[0]), length):
+            yield self._scores([rows[start : start + length] for rows in filled], is_given)
+
+    def _scores(self, views: list[Rows], is_given: list[bool]) -> Floats:
+        if isinstance(self.model, FittedEstimator):
+            return self.model.scores(views)
+        views = list(map(ViewScale.standardise, self.scales, views))
+        own: list[Rows | None] = [*narrowed(views, self.kept)]
+        if sum(is_given) == 1:  # each view alone has a regression of its own
+            own = [rows if given else None for rows, given in zip(own, is_given, strict=True)]
+        scores = self.model.scores(own)
+        if self.trees is None:
+            return self.sharpness * scores
+        needed = zip(is_given, self.trees.columns, strict=True)
+        if any(len(columns) and not given for given, columns in needed):
+            return max(self.sharpness, _CO_EM.mean) * scores
+        return self.sharpness * scores + self.tree_weight * self.trees.scores(views)
 
 
-def final_fit(task: Task, labels: Integers, most_unlabeled: int = _MOST_UNLABELED) -> Fit:
-    """Fit to a class or `MISSING` for each row of the pool, and to the hints and examples."""
+class CheckedFit(NamedTuple):
+    """A fit, and the scores of some rows under fits that saw neither them nor their labels."""
+
+    fit: Fit
+    rows: Integers  # labelled ones
+    labels: Integers
+    scores: Floats
+    open_scores: Floats  # of a sample of the other rows
+
+
+@dataclass(frozen=True)
+class Refit:
+    """What a review needs of a task."""
+
+    task: Task
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.task.classes
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        return self.task.extent
+
+    def log_probabilities(self, labels: Integers) -> Iterator[Floats]:
+        """Fit to a class or `MISSING` for each row of the pool, and score its rows in chunks."""
+        for scores in quick_fit(self.task, labels).scores_in_chunks(self.task.views):
+            yield scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+
+
+def quick_fit(task: Task, labels: Integers) -> Fit:
+    """Return a fit that predicts as `checked_fit` does, but may not be calibrated."""
+    rows, answers = _labelled(task, labels)
+    if task.estimator is not None and np.ptp(answers):
+        n_classes = len(task.classes)
+        fitted = FittedEstimator(task.estimator, task.rows(rows), answers, n_classes, task.seed)
+        return Fit(task.scales, fitted)
+    if _has_trees(task, labels):
+        return checked_fit(task, labels).fit
+    fitter = LinearFitter(task, labels)
+    return Fit(task.scales, fitter.fit()[0], fitter.kept)
+
+
+def checked_fit(task: Task, labels: Integers, n_checked: int = _ENOUGH_HELD_OUT) -> CheckedFit:
+    """Fit to a class or `MISSING` for each row of the pool, and to the hints and examples.
+
+    With many labels, it leaves out only enough fifths to score ``n_checked`` of them.
+    """
+    _labelled(task, labels)
+    rows, answers = task.labelled(labels, hints=False)
+    fitter = LinearFitter(task, labels)
+    folds = _folds(task, len(rows), n_checked)
+    checked, n_classes = np.concatenate([np.empty(0, np.int64), *folds]), len(task.classes)
+    probes = [fitter.few_open_rows[fold::_FOLDS][:_MOST_PROBES] for fold in range(len(folds))]
+    held_out, probed = [np.empty((0, n_classes))], [np.empty((0, n_classes))]
+    for fold, own in zip(folds, probes, strict=True):
+        score = _scorer_without(task, labels, fitter, rows[fold], own)
+        held_out.append(score(rows[fold]))
+        probed.append(score(own))
+    scores, open_scores, truth = np.vstack(held_out), np.vstack(probed), answers[checked]
+
+    if task.estimator is not None and np.ptp(answers):  # its probabilities are its own affair
+        (sharpness,) = weigh([scores], truth, [_PLAIN])
+        fit = quick_fit(task, labels)
+        return CheckedFit(fit, rows[checked], truth, sharpness * scores, sharpness * open_scores)
+    model, class_weights = fitter.fit()
+    if _has_trees(task, labels):
+        forest, tree_scores = _grow_forest(task, rows, answers, class_weights)
+        sharpness, weight = weigh([scores, tree_scores[checked]], truth, [_BESIDE_TREES, _TREES])
+        if weight >= _LITTLE:
+            return CheckedFit(
+                Fit(task.scales, model, fitter.kept, sharpness, forest, weight),
+                rows[checked],
+                truth,
+                sharpness * scores + weight * tree_scores[checked],
+                sharpness * open_scores
+                + weight * forest.scores(task.standardised(np.concatenate(probes))),
+            )
+    (sharpness,) = weigh([scores], truth, [_PLAIN if task.is_table else _CO_EM])
+    fit = Fit(task.scales, model, fitter.kept, sharpness)
+    return CheckedFit(fit, rows[checked], truth, sharpness * scores, sharpness * open_scores)
+
+
+def _labelled(task: Task, labels: Integers) -> tuple[Integers, Integers]:
     rows, answers = task.labelled(labels)
     if not len(rows):
         raise RuntimeError("there is nothing to predict from yet: tell the model a label first")
-    n_classes, rng = len(task.classes), task.random("fit")
-    if task.estimator is not None and np.ptp(answers):
-        fitted = FittedEstimator(task.estimator, task.rows(rows), answers, n_classes, task.seed)
-        return Fit(task.scales, fitted)
-
-    size = min(most_unlabeled, _MOST_GUESSES // n_classes, _MOST_VALUES // task.values_a_row)
-    others = sample(np.flatnonzero(labels == MISSING), max(FEW_UNLABELED, size), rng)
-    labelled, unlabeled = (
-        list(map(ViewScale.standardise, task.scales, task.rows(each))) for each in (rows, others)
-    )
-    if task.is_table:
-        model = _regression(labelled, [task.scales[0].slack], answers, n_classes, rng)
-        _favour_rare_classes(model, answers, unlabeled)
-    else:
-        model = co_em(labelled, answers, unlabeled if len(others) else None, n_classes, rng)
-        if any(is_tabular := [scale.is_tabular for scale in task.scales]):
-            _mix_in_regression(model, is_tabular, labelled, answers, rng)
-    for regression in model.regressions:
-        regression.duals = np.empty((0, n_classes))  # only a fit that goes on needs them
-    return Fit(task.scales, model)
+    return rows, answers
 
 
-def _regression(
-    views: list[Rows], slacks: list[float], labels: Integers, n_classes: int, rng: Generator
-) -> LinearClassifier:
-    """Fit to all views together, and to none alone."""
-    scaling = RowScaling([rows.shape[1] for rows in views], slacks, _BIAS)
-    regression = Regression(scaling.widths, n_classes)
-    regression.cost = min(_COST_A_CLASS * (n_classes - 1), _MOST_COST)
-    passes = rng.permuted(np.tile(np.arange(len(labels)), (_EPOCHS, 1)), axis=1)
-    regression.step(scaling.apply(views), labels, passes.ravel())
-    return LinearClassifier(scaling, [regression])
+def _has_trees(task: Task, labels: Integers) -> bool:
+    _, answers = task.labelled(labels, hints=False)
+    return task.has_trees and len(answers) >= _FEWEST_FOR_TREES and bool(np.ptp(answers))
 
 
-def _tabular_share(
-    is_tabular: list[bool], views: list[Rows], labels: Integers, n_classes: int, rng: Generator
-) -> float:
-    """Rise from 0 to 1 as the tabular views beat the others in cross-validation."""
-    if all(is_tabular) or len(labels) < _FOLDS:
-        return 0.5
-    folds = rng.permutation(min(len(labels), _MOST_COMPARED)) % _FOLDS
-    picks, leads = sample(np.arange(len(labels)), len(folds), rng), np.zeros(len(labels))
-    for kind, sign in (True, 1), (False, -1):
-        own = [rows for rows, each in zip(views, is_tabular, strict=True) if each == kind]
-        for fold in range(_FOLDS):
-            kept, held_out = picks[folds != fold], picks[folds == fold]
-            known, unknown = ([take(rows, some) for rows in own] for some in (kept, held_out))
-            model = _regression(known, [0.0] * len(own), labels[kept], n_classes, rng)
-            leads[held_out] += sign * (model.scores(unknown).argmax(axis=1) == labels[held_out])
-    lead = leads.sum() / math.sqrt(np.count_nonzero(leads) + 1)  # in standard deviations
-    # A tie goes mostly to co-EM, which gets more out of a text than these plain fits show.
-    return 1 / (1 + math.exp(1 - 2 * lead))
+def _folds(task: Task, n_labels: int, n_checked: int) -> list[Integers]:
+    if n_labels < 2:
+        return []
+    order = task.random("check").permutation(n_labels)
+    n_folds = min(_FOLDS, n_labels, math.ceil(n_checked * _FOLDS / n_labels))
+    return [np.sort(order[fold::_FOLDS]) for fold in range(n_folds)]
 
 
-def _mix_in_regression(
-    model: LinearClassifier,
-    is_tabular: list[bool],
-    views: list[Rows],
-    labels: Integers,
-    rng: Generator,
-) -> None:
-    """Blend into the model for all views a plain regression on the tabular ones."""
-    share = _tabular_share(is_tabular, views, labels, model.n_classes, rng)
-    own, slacks = (
-        list(compress(views, is_tabular)),
-        list(compress(model.scaling.slacks, is_tabular)),
-    )
-    plain, joint = _regression(own, slacks, labels, model.n_classes, rng), model.regressions[-1]
-    joint.weights *= 1 - share
-    places = compress(spans(model.scaling.widths), is_tabular)
-    for place, span in zip(places, spans(plain.scaling.widths), strict=True):
-        weights = plain.regressions[0].weights[span]
-        weights[-1] *= _BIAS / model.scaling.bias
-        joint.weights[place] += share * _CO_EM_SHARPNESS * weights
+def _scorer_without(
+    task: Task, labels: Integers, fitter: LinearFitter, labelled: Integers, unlabeled: Integers
+) -> Callable[[Integers], Floats]:
+    """Fit without these rows, and return a function from rows to their scores."""
+    rows, answers = task.labelled(labels, without=labelled)
+    if task.estimator is None or not np.ptp(answers):
+        return fitter.scorer_without(labelled, unlabeled)
+    n_classes = len(task.classes)
+    fitted = FittedEstimator(task.estimator, task.rows(rows), answers, n_classes, task.seed)
+    return lambda picks: Fit(task.scales, fitted).scores(task.rows(picks)).clip(min=_LEAST_SCORE)
 
 
-def _favour_rare_classes(model: LinearClassifier, labels: Integers, unlabeled: list[Rows]) -> None:
-    """Move each boundary a little way towards the commoner class.
-
-    Near a boundary either class is as likely, so this costs almost no accuracy, while a rare class
-    gains much of its recall there. The frequencies are the model's own estimate over the pool,
-    since the chosen rows are no fair sample.
-    """
-    counts = model.probabilities(unlabeled).sum(axis=0)
-    counts += np.bincount(labels, minlength=model.n_classes)
-    share = _RARITY * len(labels) / (len(labels) + _RARITY_LABELS)
-    model.regressions[-1].weights[-1] -= share * np.log(counts + 1) / _BIAS
+def _grow_forest(
+    task: Task, rows: Integers, labels: Integers, class_weights: Floats
+) -> tuple[Trees, Floats]:
+    """Return the trees, and each row's scores under those that did not see it."""
+    views, n_classes = task.standardised(rows), len(task.classes)
+    columns = trees.useful_columns(views, [scale.is_tabular for scale in task.scales])
+    points, grown = trees.as_points(views, columns), []
+    votes = np.full((len(rows), n_classes), 1e-9)
+    for number in range(_N_TREES):
+        tree, unseen = trees.grow(points, labels, number, task.seed)
+        votes[unseen] += trees.Forest.of([tree]).votes(points[unseen], n_classes)
+        grown.append(tree)
+    forest = Trees(trees.Forest.of(grown), columns, class_weights)
+    return forest, trees.as_scores(votes * class_weights)

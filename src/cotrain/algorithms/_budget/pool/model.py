@@ -20,7 +20,7 @@ from cotrain._data.labels import MISSING, as_scalar, class_index, class_indices
 from cotrain._data.types import Array, Booleans, Floats, Integers, Label, Matrix
 from cotrain.algorithms._budget.pool import crosscheck
 from cotrain.algorithms._budget.pool.choosing import Choice, Strategy, StrategyName
-from cotrain.algorithms._budget.pool.final_fit import Fit, final_fit
+from cotrain.algorithms._budget.pool.final_fit import CheckedFit, Fit, Refit, checked_fit, quick_fit
 from cotrain.algorithms._budget.pool.predictor import PoolPredictor
 from cotrain.algorithms._budget.pool.scout import Scout
 from cotrain.algorithms._budget.pool.similarity import Similarity
@@ -31,6 +31,8 @@ from cotrain.protocol._oracle import Oracle, as_oracle
 from cotrain.protocol._pool import SKIPPED
 from cotrain.protocol._results import Question, Result, StopReason
 from cotrain.storage import stored
+
+_FEWEST_FOR_AN_ESTIMATE = 50
 
 
 @stored(
@@ -63,6 +65,9 @@ class PoolCoTraining(Reviewable):
     strategy : {"varied", "gap", "disagreement", "random"} or callable
         How rows are chosen. A function gets the probabilities of some open rows, of shape
         (n, n_classes), and returns n priorities. The highest is asked first.
+    blend : bool
+        Whether other models may join the linear one: trees on the columns of a table, and a plain
+        regression on words. Without trees a fit is quicker and a file smaller.
     seed : int
 
     Examples
@@ -87,7 +92,9 @@ class PoolCoTraining(Reviewable):
     _skipped: Booleans
     _scout: Scout | None
     _similar: Similarity | None
-    _fit: tuple[Task, int, Fit] | None  # with the task and the number of lessons that it is of
+    # Each with the task and the number of lessons that it is of.
+    _fit: tuple[Task, int, Fit] | None
+    _checked: tuple[Task, int, CheckedFit] | None
 
     def __init__(
         self,
@@ -98,9 +105,10 @@ class PoolCoTraining(Reviewable):
         hints: Views | None = None,
         estimator: Any = None,
         strategy: Strategy = "varied",
+        blend: bool = True,
         seed: int = 0,
     ) -> None:
-        task = Task.of(views, classes, estimator, seed)
+        task = Task.of(views, classes, estimator, blend, seed)
         super().__init__(task.classes)
         self._task = task if hints is None else task.with_hints(hints)
         self._strategy, self._lessons = _as_strategy(strategy, task), []
@@ -185,16 +193,23 @@ class PoolCoTraining(Reviewable):
 
         This is the model's opinion, which may differ from a row's answer. A view may be None.
         """
-        return self.predictor().predict(self._task.views if views is None else views)
+        with self._lock:
+            predictor = PoolPredictor(self._classes, self._quick_fit())
+        return predictor.predict(self._task.views if views is None else views)
 
     def predict_proba(self, views: Views | None = None) -> Floats:
-        """Return a row of probabilities for each row, in the order of `classes`."""
+        """Return a row of probabilities for each row, in the order of `classes`.
+
+        They are calibrated for new rows, by cross-validation, unless an ``estimator`` gives them.
+        """
         return self.predictor().predict_proba(self._task.views if views is None else views)
 
     def predictor(self) -> PoolPredictor:
         """Return the fitted model alone, which can be saved without the pool's rows."""
         with self._lock:
-            return PoolPredictor(self._classes, self._current_fit())
+            is_built_in = self._task.estimator is None
+            fit = self._checked_fit().fit if is_built_in else self._quick_fit()
+            return PoolPredictor(self._classes, fit)
 
     def likely_classes(self, id: int) -> list[Label]:
         """List all classes, the likeliest for this row first, by the scores that pick questions."""
@@ -206,17 +221,25 @@ class PoolCoTraining(Reviewable):
         """List the n answered rows that the other answers contradict most, worst first."""
         with self._lock:
             n = as_count("n", n)
-            return list(map(int, crosscheck.suspects(self._task, self._labels)[:n]))
+            if len(self._history) < 2:
+                return list(self.answers)[:n]
+            checked = self._checked_fit()
+            n_labels = len(self._history) + len(self._task.is_hint)
+            if np.count_nonzero(checked.rows < self._n_rows) < len(self._history):
+                checked = checked_fit(self._task, self._labels, n_labels)
+            return list(map(int, crosscheck.suspects(self._task, checked)[:n]))
 
     def estimate_accuracy(self) -> float | None:
-        """Estimate the share of the pool that `predict` gets right, or return None.
+        """Estimate the share of new rows like the pool's that `predict` would get right.
 
-        This is the model's confidence in the open rows, calibrated on held-out answers. It is no
-        guarantee, and is typically 3 to 4 points off. There is none before 50 answers, or if all
-        views are sparse, as those of text without an encoder are: there it proved too low.
+        It comes from cross-validation and calibrated confidence, and is no guarantee: for one, use
+        `cotrain.audit` or `review`. It is None before 50 answers of at least two classes.
         """
         with self._lock:
-            return crosscheck.estimate_accuracy(self._task, self._labels)
+            answers = self._labels[self._labels != MISSING]
+            if len(answers) < _FEWEST_FOR_AN_ESTIMATE or not np.ptp(answers):
+                return None
+            return crosscheck.estimate_accuracy(self._task, self._checked_fit(), len(answers))
 
     # For a review.
 
@@ -224,8 +247,8 @@ class PoolCoTraining(Reviewable):
     def _seed(self) -> int:
         return self._task.seed
 
-    def _refit_of(self, extent: tuple[int, int] | None) -> Task:
-        return self._task if extent is None else self._task.earlier(extent)
+    def _refit_of(self, extent: tuple[int, int] | None) -> Refit:
+        return Refit(self._task if extent is None else self._task.earlier(extent))
 
     # Choosing.
 
@@ -250,16 +273,25 @@ class PoolCoTraining(Reviewable):
         self._scout = scout
         return scout
 
-    def _current_fit(self) -> Fit:
-        if self._fit is None or self._fit[:2] != (self._task, len(self._lessons)):
-            self._fit = self._task, len(self._lessons), final_fit(self._task, self._labels)
+    def _quick_fit(self) -> Fit:
+        state = self._task, len(self._lessons)
+        if self._task.has_trees or (self._checked and self._checked[:2] == state):
+            return self._checked_fit().fit
+        if self._fit is None or self._fit[:2] != state:
+            self._fit = *state, quick_fit(self._task, self._labels)
         return self._fit[2]
+
+    def _checked_fit(self) -> CheckedFit:
+        state = self._task, len(self._lessons)
+        if self._checked is None or self._checked[:2] != state:
+            self._checked = *state, checked_fit(self._task, self._labels)
+        return self._checked[2]
 
     def _scorer(self) -> Callable[[Integers], Floats]:
         scout = self._current_scout()
         if self._task.estimator is None or scout.knows.sum() < 2:
             return scout.scores
-        return lambda rows: self._current_fit().scores(self._task.rows(rows))
+        return lambda rows: self._quick_fit().scores(self._task.rows(rows))
 
     def _similarity(self) -> Similarity:
         self._similar = self._similar or Similarity(self._task)
@@ -297,30 +329,11 @@ class PoolCoTraining(Reviewable):
         self._labels = np.full(self._n_rows, MISSING, np.int64)
         for row, label in self._lessons:
             self._labels[row] = label
-        self._scout, self._similar, self._fit = None, None, None
+        self._scout = self._similar = self._fit = self._checked = None
 
     def _restore(self) -> None:
         super()._restore()
-        n_rows, n_classes = self._n_rows, len(self._classes)
-        _as_strategy(self._strategy, self._task)
-        if not (
-            self._classes == self._task.classes
-            and self._skipped.shape == (n_rows,)
-            and all(0 <= row < n_rows and MISSING <= y < n_classes for row, y in self._lessons)
-        ):
-            raise ValueError("its answers do not fit its pool")
         self._derive()
-        answered = np.flatnonzero(self._labels != MISSING).tolist()
-        if not (
-            len(answered) == len(self._history)
-            and self.answers == {row: self._classes[self._labels[row]] for row in answered}
-            and not self._skipped[answered].any()
-            and all(
-                question == Question(row, row) and not self._is_settled(self._as_row(row))
-                for row, question in self._pending.items()
-            )
-        ):
-            raise ValueError("its answers, skips and open questions contradict each other")
 
 
 def _as_strategy(strategy: Any, task: Task) -> Strategy:

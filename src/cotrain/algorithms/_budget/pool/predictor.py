@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cotrain._data.labels import as_classes, class_array
+from cotrain._data.labels import class_array
 from cotrain._data.types import Array, Floats, Label
 from cotrain.algorithms._budget.pool.final_fit import Fit
 from cotrain.algorithms._budget.pool.views import Views, read_like
@@ -11,7 +11,7 @@ from cotrain.storage import stored
 from cotrain.storage._files import FilePath
 
 
-@stored("PoolPredictor", classes="_classes", fit="_fit")
+@stored("PoolPredictor", annotated=True)
 class PoolPredictor:
     """What `PoolCoTraining.predictor` returns: a model that predicts, and holds none of the rows.
 
@@ -41,21 +41,16 @@ class PoolPredictor:
 
     def predict(self, views: Views) -> Array:
         """Return the likeliest class of each row. A view that is not at hand may be None."""
-        return np.asarray(class_array(self._classes)[self._scores(views).argmax(axis=1)])
+        chunks = self._fit.scores_in_chunks(read_like(views, self._fit.scales))
+        best = np.concatenate([np.empty(0, np.int64), *(each.argmax(axis=1) for each in chunks)])
+        return np.asarray(class_array(self._classes)[best])
 
     def predict_proba(self, views: Views) -> Floats:
-        """Return a row of probabilities for each row, in the order of `classes`."""
-        return to_probabilities(self._scores(views))
+        """Return a row of calibrated probabilities for each row, in the order of `classes`."""
+        return to_probabilities(self._fit.scores(read_like(views, self._fit.scales)))
 
     def save(self, path: FilePath) -> None:
         """Write it to one file, atomically, for `cotrain.load`."""
         from cotrain.storage._archive import write
 
         write(self, path)
-
-    def _scores(self, views: Views) -> Floats:
-        return self._fit.scores(read_like(views, self._fit.scales))
-
-    def _restore(self) -> None:
-        if self._fit.model.n_classes != len(as_classes(self._classes)):
-            raise ValueError("its weights do not fit its classes")

@@ -35,7 +35,7 @@ class Scout:
         self._bias, self._spans = _TABLE_BIAS if is_table else _BIAS, spans(task.widths)
         # The rows that it holds, in no order, and the place of each.
         self._rows, self._labels = np.empty(0, np.int64), np.empty(0, np.int64)
-        self._duals, self._places = np.empty((0, len(task.classes))), dict[int, int]()
+        self._places: dict[int, int] = {}
         self._visits: list[int] = []  # the places of the steps that are still to be taken
         self._counts = np.zeros(len(task.classes), np.int64)  # without hints
         self._hints: dict[int, int] = {}
@@ -101,7 +101,6 @@ class Scout:
         place = self._places[row] = len(self._places)
         self._rows = write_at(self._rows, place, np.array([row]))
         self._labels = write_at(self._labels, place, np.array([label]))
-        self._duals = write_at(self._duals, place, np.zeros((1, self._duals.shape[1])))
         self._visits += [place, *self._replays(), place]
         if len(self._visits) > _STEPS_A_BATCH:
             self._take_steps()
@@ -111,12 +110,12 @@ class Scout:
         self._take_steps()
         place = self._places.pop(row)
         label, last = self._labels.item(place), len(self._places)
-        self._regression.duals = self._duals[[place]]
-        self._regression.unlearn(self._scaled(np.array([row])), 0)
+        self._regression.unlearn(self._scaled(np.array([place])), place)
         if place != last:
             self._places[self._rows.item(last)] = place
-            for array in self._rows, self._labels, self._duals:
+            for array in self._rows, self._labels, self._regression.duals:
                 array[place] = array[last]
+            self._regression.duals[last] = 0
         self._visits = self._replays()
         return int(label)
 
@@ -130,14 +129,11 @@ class Scout:
         """Copy only the rows that are visited, so that memory does not grow with the answers."""
         if self._visits:
             visits, self._visits = np.array(self._visits), []
-            rows, first, order = np.unique(self._rows[visits], True, True)
-            places = visits[first]
-            self._regression.duals = self._duals[places]
-            self._regression.step(self._scaled(rows), self._labels[places], order)
-            self._duals[places] = self._regression.duals
+            self._regression.step_on_copies(self._scaled, self._labels[: len(self._places)], visits)
 
-    def _scaled(self, rows: Integers) -> list[ScaledRows]:
+    def _scaled(self, places: Integers) -> list[ScaledRows]:
+        rows = self._rows[places]
         return [
-            ScaledRows(scale.standardise(view), scale.slack, self._bias)
-            for scale, view in zip(self.task.scales, self.task.rows(rows), strict=True)
+            ScaledRows(view, scale.slack, self._bias)
+            for scale, view in zip(self.task.scales, self.task.standardised(rows), strict=True)
         ]

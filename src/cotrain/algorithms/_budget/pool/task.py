@@ -1,17 +1,18 @@
 """All that a pool learner is given apart from its answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
-from cotrain._data.checks import as_count
+from cotrain._data.checks import as_count, as_flag
 from cotrain._data.labels import MISSING, as_classes, class_indices
 from cotrain._data.rows import Rows
-from cotrain._data.types import Booleans, Floats, Integers, Label, Matrix
+from cotrain._data.types import Booleans, Integers, Label, Matrix
 from cotrain._data.views import WINDOW_VALUES, window_length
 from cotrain.algorithms._budget.pool.estimator import checked_copy
+from cotrain.algorithms._budget.pool.trees import MOST_CLASSES
 from cotrain.algorithms._budget.pool.views import (
     Views,
     ViewScale,
@@ -27,22 +28,11 @@ from cotrain.storage import stored
 MAX_CLASSES = 1000
 #: A hint counts as a labelled row until its class has this many real ones.
 HINT_LIFE = 3
-_SCORES_AT_ONCE = 2**20
 
 Purpose: TypeAlias = Literal["scout", "similarity", "fit", "check", "known", "question"]
 
 
-@stored(
-    "PoolTask",
-    views="views",
-    scales="scales",
-    classes="classes",
-    outside="outside",
-    outside_labels="outside_labels",
-    is_hint="is_hint",
-    estimator="estimator",
-    seed="seed",
-)
+@stored("PoolTask", annotated=True)
 @dataclass(frozen=True, eq=False)
 class Task:
     """The pool's rows, the classes, and the labelled rows from outside: hints and examples.
@@ -58,12 +48,16 @@ class Task:
     outside_labels: Integers
     is_hint: Booleans
     estimator: Any
+    blends: bool
     seed: int
 
     @classmethod
-    def of(cls, views: Views, classes: Iterable[Label], estimator: Any, seed: int) -> Self:
+    def of(
+        cls, views: Views, classes: Iterable[Label], estimator: Any, blend: bool, seed: int
+    ) -> Self:
         """Check the caller's arguments."""
         names, seed = as_classes(classes), as_count("seed", seed)
+        blend = as_flag("blend", blend)
         estimator = None if estimator is None else checked_copy(estimator)
         pool, columns = read_pool(views)
         _check_size([each.width for each in columns], len(names))
@@ -73,7 +67,7 @@ class Task:
         ]
         nothing = np.empty(0, np.int64)
         outside = [take(rows, nothing) for rows in pool]
-        return cls(pool, scales, names, outside, nothing, np.empty(0, bool), estimator, seed)
+        return cls(pool, scales, names, outside, nothing, np.empty(0, bool), estimator, blend, seed)
 
     @property
     def n_rows(self) -> int:
@@ -87,6 +81,13 @@ class Task:
     def is_table(self) -> bool:
         """Whether all that it has is one dense view of a table's columns."""
         return len(self.scales) == 1 and self.scales[0].is_tabular and not self.scales[0].is_sparse
+
+    @property
+    def has_trees(self) -> bool:
+        """Whether trees take part in its fits."""
+        is_tabular = any(scale.is_tabular for scale in self.scales)
+        is_built_in = self.estimator is None
+        return self.blends and is_built_in and is_tabular and len(self.classes) <= MOST_CLASSES
 
     @property
     def values_a_row(self) -> int:
@@ -123,50 +124,46 @@ class Task:
 
     def earlier(self, extent: tuple[int, int]) -> Self:
         """Return the task as it was when it had this `extent`. The pool's rows are shared."""
-        if not all(0 <= then <= now for then, now in zip(extent, self.extent, strict=True)):
-            raise ValueError("its review has classes or examples that its model lacks")
         kept = np.arange(extent[1])
-        task = replace(
+        return replace(
             self,
             classes=self.classes[: extent[0]],
             outside=[take(rows, kept) for rows in self.outside],
             outside_labels=self.outside_labels[kept],
             is_hint=self.is_hint[kept],
         )
-        task._restore()
-        return task
 
-    def labelled(self, labels: Integers) -> tuple[Integers, Integers]:
+    def labelled(
+        self, labels: Integers, without: Integers | None = None, *, hints: bool = True
+    ) -> tuple[Integers, Integers]:
         """Given a class or `MISSING` for each row, list the rows to learn and their classes."""
-        (answered,) = np.nonzero(labels != MISSING)
-        real = np.concatenate([labels[answered], self.outside_labels[~self.is_hint]])
-        is_scarce = np.bincount(real, minlength=len(self.classes)) < HINT_LIFE
-        (kept,) = np.nonzero(~self.is_hint | is_scarce[self.outside_labels])
-        return (
-            np.concatenate([answered, self.n_rows + kept], dtype=np.int64),
-            np.concatenate([labels[answered], self.outside_labels[kept]], dtype=np.int64),
-        )
+        is_real = np.concatenate([labels != MISSING, ~self.is_hint])
+        if without is not None:
+            is_real[without] = False
+        every = np.concatenate([labels, self.outside_labels], dtype=np.int64)
+        is_scarce = np.bincount(every[is_real], minlength=len(self.classes)) < HINT_LIFE
+        is_real[self.n_rows :] |= hints & self.is_hint & is_scarce[self.outside_labels]
+        return np.flatnonzero(is_real).astype(np.int64), every[is_real]
 
     def rows(self, numbers: Integers) -> list[Rows]:
-        """Copy rows of each view. The pool's own must come before those from outside."""
-        inside, beyond = numbers[numbers < self.n_rows], numbers[numbers >= self.n_rows]
-        if not len(beyond):
-            return [take(rows, inside) for rows in self.views]
-        picks = [inside, beyond - self.n_rows]
-        return [gather(pieces, picks) for pieces in zip(self.views, self.outside, strict=True)]
+        """Copy rows of each view."""
+        is_inside = numbers < self.n_rows
+        if is_inside.all():
+            return [take(rows, numbers) for rows in self.views]
+        picks = [numbers[is_inside], numbers[~is_inside] - self.n_rows]
+        order = np.argsort(~is_inside, kind="stable").argsort()
+        return [
+            take(gather(pieces, picks), order)
+            for pieces in zip(self.views, self.outside, strict=True)
+        ]
+
+    def standardised(self, numbers: Integers) -> list[Rows]:
+        """Do as `rows`, and scale the columns."""
+        return list(map(ViewScale.standardise, self.scales, self.rows(numbers)))
 
     def random(self, purpose: Purpose, step: int = 0) -> np.random.Generator:
         """Return a generator that depends on the seed and these arguments alone."""
         return np.random.default_rng([self.seed, 1 + get_args(Purpose).index(purpose), step])
-
-    def log_probabilities(self, labels: Integers) -> Iterator[Floats]:
-        """Fit to a class or `MISSING` for each row of the pool, and score its rows in chunks."""
-        from cotrain.algorithms._budget.pool.final_fit import final_fit
-
-        fit, step = final_fit(self, labels), _SCORES_AT_ONCE // len(self.classes)
-        for start in range(0, self.n_rows, step):
-            scores = fit.scores([rows[start : start + step] for rows in self.views])
-            yield scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
     def _extended(self, views: list[Rows], labels: Integers, are_hints: bool) -> Self:
         (kept,) = np.nonzero(labels != MISSING)
@@ -179,18 +176,7 @@ class Task:
         )
 
     def _restore(self) -> None:
-        _check_size(self.widths, len(as_classes(self.classes)))
-        labels = self.outside_labels
-        if not (
-            (self.estimator is None or hasattr(self.estimator, "predict_proba"))
-            and self.seed >= 0
-            and len(self.views) == len(self.outside) == len(self.scales) > 0
-            and all(map(ViewScale.accepts, self.scales * 2, self.views + self.outside))
-            and {len(rows) for rows in self.views} == {max(1, self.n_rows)}
-            and {(len(rows),) for rows in self.outside} == {labels.shape} == {self.is_hint.shape}
-            and ((labels >= 0) & (labels < len(self.classes))).all()
-        ):
-            raise ValueError("its views, hints and examples do not fit each other")
+        _check_size(self.widths, len(self.classes))
 
 
 def _check_size(widths: list[int], n_classes: int) -> None:

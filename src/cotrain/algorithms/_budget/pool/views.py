@@ -1,14 +1,20 @@
 """The caller's views: checked once, and then read in place on a common scale."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
 from cotrain._data.rows import BadRowError, Csr, Rows, as_dense, as_floats, as_rows, flaw
 from cotrain._data.types import Array, Floats, Integers, Matrix
 from cotrain._data.views import Columns, window_length
+from cotrain.algorithms._budget.columns import (
+    ColumnScaling,
+    evenly_spaced,
+    is_mostly_empty,
+    sample_size,
+)
 from cotrain.algorithms._budget.rows import take
 from cotrain.kernels import _dispatch
 from cotrain.storage import stored
@@ -20,30 +26,21 @@ MAX_VIEWS = 32
 
 _LARGEST = 1e30  # no square of a standardised value overflows below this
 _NARROW = 8  # a sparse view of so few columns is made dense, or unit length would cost it too much
-_WIDEST_TABLE_OF_NUMBERS = 32  # a wider view of continuous values is taken for an embedding
-_SAMPLE_ROWS = 8192
-_RANGE_RATIO = 2.0
+_WIDEST_TABLE_OF_NUMBERS = 32  # more continuous columns of one unit are taken for an embedding
 
 
-@stored(
-    "PoolViewScale",
-    columns="columns",
-    centre="centre",
-    scale="scale",
-    slack="slack",
-    is_tabular="is_tabular",
-)
+@stored("PoolViewScale", annotated=True)
 @dataclass(frozen=True)
 class ViewScale:
     """How a row of one view is brought to a length of about 1.
 
-    A dense row is standardised, as x = (row - centre) scale, and divided by sqrt(|x|^2 + slack).
-    A sparse view has no centre and no scale, and its rows get unit length.
+    A dense row's columns are scaled to give x, which is divided by sqrt(|x|^2 + slack). A sparse
+    row gets unit length.
     """
 
     columns: Columns
-    centre: Floats
-    scale: Floats
+    scaling: ColumnScaling | None  # a dense view always has one
+    is_sparse: bool
     slack: float
     is_tabular: bool  # whether it looks like categories and numbers, not like text or embeddings
 
@@ -51,43 +48,35 @@ class ViewScale:
     def measure(
         cls, columns: Columns, rows: Rows, is_alone: bool, rng: np.random.Generator
     ) -> Self:
-        """Centre a dense view, and give its rows a root-mean-square length of 1."""
-        size = max(256, min(_SAMPLE_ROWS, window_length(rows)))
-        some = take(rows, sample(np.arange(len(rows)), size, rng))
+        """Scale the columns, and give a dense view's rows a root-mean-square length of 1."""
+        some = take(rows, sample(np.arange(len(rows)), sample_size(rows), rng))
         if isinstance(some, Csr):
             # Most words of a text are rare ones, and most entries of a table are in common columns.
             counts = np.unique(some.indices, return_counts=True)[1]
             is_tabular = 2 * counts[counts > len(some) / 10].sum() > counts.sum()
-            return cls(columns, np.empty(0), np.empty(0), 0.0, bool(is_tabular))
-        values = some.astype(np.float64)
-        is_extreme = (some == some.min(axis=0)) | (some == some.max(axis=0))
-        is_tabular = rows.shape[1] <= _WIDEST_TABLE_OF_NUMBERS or is_extreme.mean() > 0.5
-        ranges, scale = np.ptp(values, axis=0), np.ones(rows.shape[1])
-        values -= (centre := values.mean(axis=0))
-        if (varies := ranges > 1 / _LARGEST).any():
-            # Columns in units of their own are brought near the others. Indicators and embeddings
-            # stay as they are, and so does a column that holds only rounding errors.
-            usual = np.median(ranges[varies])
-            varies &= ranges > 1e-6 * usual
-            wanted = ranges[varies].clip(usual / _RANGE_RATIO, usual * _RANGE_RATIO)
-            scale[varies] = wanted / ranges[varies]
-            values *= scale
-            scale /= np.sqrt(np.square(values, out=values).sum() / len(values))
+            return cls(columns, ColumnScaling.shrinking(some), True, 0.0, bool(is_tabular))
+        scaling = ColumnScaling.standardising(some)
+        is_wide = rows.shape[1] > _WIDEST_TABLE_OF_NUMBERS
+        has_one_unit = is_wide and scaling.has_one_unit
+        if has_one_unit:  # the larger columns of an embedding say more
+            scaling = scaling.with_one_unit()
+        values = np.asarray(scaling.apply(some))
+        ranked = np.sort(values, axis=0)
+        is_repeat = np.any([values == ranked[place] for place in (0, len(values) // 2, -1)], axis=0)
+        is_tabular = not has_one_unit or is_repeat.mean() > 0.5
+        length = np.sqrt(np.square(values, out=values).sum(dtype=np.float64) / len(values))
+        scaling = replace(scaling, scale=scaling.scale / (length or 1))
         # A table's row says something by its length, which some slack leaves it.
         slack = float(rows.shape[1] <= _NARROW or (is_alone and is_tabular))
-        return cls(columns, centre, scale, slack, bool(is_tabular))
+        return cls(columns, scaling, False, slack, bool(is_tabular))
 
     @property
     def width(self) -> int:
         return self.columns.width
 
-    @property
-    def is_sparse(self) -> bool:
-        return not len(self.centre)
-
     def standardise(self, rows: Rows) -> Rows:
-        """Return a dense view's x. The kernels that take it see to its length."""
-        return rows if isinstance(rows, Csr) else (rows - self.centre) * self.scale
+        """Scale the columns. The kernels that take the result see to the rows' lengths."""
+        return rows if self.scaling is None else self.scaling.apply(rows)
 
     def add_products(
         self,
@@ -97,34 +86,20 @@ class ViewScale:
         totals: Floats,
         slots: Array | None = None,
     ) -> None:
-        """Add the scaled rows times the weights to the totals. No row is copied."""
-        kernels = _dispatch.build.pool
+        """Add the scaled rows times the weights to the totals. Dense rows are not copied."""
+        kernels, by = _dispatch.build.pool, self.scaling
         turned = weights if self.is_sparse else np.ascontiguousarray(weights.T)
         length = 1 + 16 * window_length(rows) // max(1, weights.shape[1])
         for start in range(0, len(picks), length):
             some, sums = picks[start : start + length], totals[start : start + length]
-            if isinstance(rows, Csr):
-                kernels.add_sparse(rows, some, slots, weights, sums)
+            if by is None:
+                kernels.add_sparse(cast(Csr, rows), some, slots, weights, sums)
+            elif isinstance(rows, Csr):
+                shrunk = cast(Csr, by.apply(take(rows, some)))
+                kernels.add_sparse(shrunk, np.arange(len(some)), slots, weights, sums)
             else:
-                kernels.add_dense(rows, some, self.centre, self.scale, self.slack, turned, sums)
-
-    def accepts(self, rows: Rows) -> bool:
-        """Say whether rows from a file are as `read_like` would have left them."""
-        return (
-            isinstance(rows, Csr) == self.is_sparse
-            and rows.shape[1:] == (self.width,)
-            and as_floats(rows) is rows
-            and _first_bad_row(rows) is None
-        )
-
-    def _restore(self) -> None:
-        if not (
-            self.width > 0
-            and self.centre.shape == self.scale.shape in ((0,), (self.width,))
-            and (np.abs([self.centre, self.scale]) < 1e60).all()
-            and 0 <= self.slack < 1e9
-        ):
-            raise ValueError("its scale of a view is impossible")
+                steps = by.low, by.high, by.centre, by.scale
+                kernels.add_dense(rows, some, *steps, self.slack, turned, sums)
 
 
 def read_pool(views: Views) -> tuple[list[Rows], list[Columns]]:
@@ -133,7 +108,10 @@ def read_pool(views: Views) -> tuple[list[Rows], list[Columns]]:
     for number, X in enumerate(_as_list(views), 1):
         rows = _as_rows(X, number)
         columns.append(Columns(number, X, rows))
-        pool.append(_checked(rows, number, isinstance(rows, Csr) and rows.shape[1] > _NARROW))
+        rows = _checked(rows, number, isinstance(rows, Csr) and rows.shape[1] > _NARROW)
+        if isinstance(rows, Csr) and not is_mostly_empty(evenly_spaced(rows, sample_size(rows))):
+            rows = _checked(rows, number, sparse=False)  # a table, whose columns need centring
+        pool.append(rows)
     if _count_rows(pool) == 0:
         raise ValueError("the pool has no rows")
     return pool, columns
@@ -242,6 +220,6 @@ def _first_bad_row(rows: Rows) -> int | None:
 
 
 def _blank(scale: ViewScale, n_rows: int) -> Rows:
-    if scale.is_sparse:
+    if scale.is_sparse or scale.scaling is None:
         return Csr(np.empty(0), np.empty(0, np.int64), np.zeros(n_rows + 1, np.int64), scale.width)
-    return np.broadcast_to(scale.centre, (n_rows, scale.width))
+    return np.broadcast_to(scale.scaling.centre, (n_rows, scale.width))

@@ -12,7 +12,7 @@ import numpy as np
 from cotrain._data.rows import Csr, Rows
 from cotrain._data.types import Array, Floats, Integers
 from cotrain.algorithms._budget.regression import write_at
-from cotrain.algorithms._budget.rows import alike, are_sound, compressed, gather, take
+from cotrain.algorithms._budget.rows import alike, compressed, gather, take
 from cotrain.kernels import _dispatch
 from cotrain.storage import stored
 
@@ -65,17 +65,6 @@ class LabelledRows:
         self._views, self._labels = [rows[1:] for rows in self._views], self._labels[1:]
         self._positions = self._positions[1:]
         self._n_rows, self.n_forgotten = self._n_rows - 1, self.n_forgotten + 1
-
-    def fits(self, widths: Sequence[int], n_classes: int) -> bool:
-        """Say whether loaded rows are of these views and classes."""
-        views, labels, positions = self._views, self._labels, self._positions
-        return (
-            (are_sound(views, widths, len(labels)) if views else not len(labels))
-            and labels.shape == positions.shape == (len(labels),)
-            and labels.dtype == positions.dtype == np.int64
-            and bool(((labels >= 0) & (labels < n_classes)).all())
-            and self.n_forgotten >= 0
-        )
 
     @property
     def _content(self) -> tuple[list[Rows], Integers, Integers]:
@@ -142,17 +131,6 @@ class RowSample:
             kept = np.flatnonzero(positions >= position)
             rest = [take(rows, kept) for rows in views], keys[kept], positions[kept]
             self._content, self._cutoff = [rest] if len(kept) else [], 1.0
-
-    def fits(self, widths: Sequence[int]) -> bool:
-        """Say whether a loaded sample is of these views."""
-        return min(self.capacity, self._key, self.n_offered) >= 0 and all(
-            are_sound(views, widths, len(keys))
-            and keys.shape == positions.shape == (len(keys),)
-            and keys.dtype == np.float64
-            and positions.dtype == np.int64
-            and 0 <= keys.min() <= keys.max() < 1
-            for views, keys, positions in self._pieces
-        )
 
     def _prune(self) -> None:
         was_over = self._n_held > self.capacity

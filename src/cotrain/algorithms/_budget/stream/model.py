@@ -6,7 +6,8 @@ for each row, until the budget is spent or the stream ends:
         the share of recent rows that the budget can afford
 on each answer:
     take dual steps in the query model and in the classifier
-    when the labels have doubled, refresh: fit the classifier by co-EM on the sample
+    when the labels have doubled, refresh: measure the columns' scale on the sample, and
+        fit the classifier by co-EM on it
 at the end, refresh in full
 """
 
@@ -23,9 +24,8 @@ from cotrain._data.types import Array, Floats, Label, Matrix
 from cotrain._data.views import as_pair
 from cotrain.algorithms._budget.co_em import FULL_ROUNDS
 from cotrain.algorithms._budget.products import rows_a_call, to_probabilities
-from cotrain.algorithms._budget.rows import are_sound, check_finite, refusal, take
+from cotrain.algorithms._budget.rows import check_finite, refusal, take
 from cotrain.algorithms._budget.stream.memory import RowSample
-from cotrain.algorithms._budget.stream.migrations import keep_views_apart
 from cotrain.algorithms._budget.stream.online import BudgetedLearner
 from cotrain.algorithms._budget.stream.pacing import Pacer
 from cotrain.algorithms._budget.stream.schedule import RefreshSchedule
@@ -33,37 +33,24 @@ from cotrain.kernels import _dispatch
 from cotrain.protocol import Model
 from cotrain.protocol._active_learner import AnswerReport
 from cotrain.protocol._results import Question, Result, StopReason
-from cotrain.storage import Field, stored
+from cotrain.storage import stored
 
 MAX_CLASSES = 1_000
 MAX_UNLABELED = 10_000
 
 _COLD_START = 3  # asking until a second class turns up would drain the budget on a sorted stream
 _RECENT = 64
+_SCALED_AT_ONCE = 512
 _QUICK_ROUNDS, _QUICK_ROWS = 2, 2_000
 
 
-@stored(
-    "BudgetedCoTraining",
-    migrations=[keep_views_apart],
-    budget="_budget",
-    forget_after=Field("_forget_after", default=None),
-    seed="_seed",
-    key="_key",
-    pacer="_pacer",
-    recent="_recent",
-    sample="_sample",
-    learner="_learner",
-    asked="_asked",
-    answered="_answered",
-    schedule="_schedule",
-)
+@stored("BudgetedCoTraining", annotated=True)
 class BudgetedCoTraining(Model):
     """Spend a budget of labels on a stream, and learn from the unlabeled rows too.
 
     For real data: labels may be wrong, and there may be any number of classes. It gives no
     certificate; measure the result with `cotrain.audit`. Many questions may be open at once, and
-    be answered in any order or never. Standardise dense columns first.
+    be answered in any order or never.
 
     Parameters
     ----------
@@ -81,6 +68,9 @@ class BudgetedCoTraining(Model):
     forget_after : int, optional
         Keep only so many of the latest labels, and only unlabeled rows as recent as they are. For
         a stream that drifts.
+    standardize : bool
+        Whether to scale the columns of a view that has mixed units, wild values or a centre far
+        from zero. They are measured on the rows so far, each time that the labels have doubled.
 
     Examples
     --------
@@ -100,6 +90,7 @@ class BudgetedCoTraining(Model):
 
     _budget: int
     _forget_after: int | None
+    _standardize: bool
     _seed: int
     _key: int
     _pacer: Pacer
@@ -120,12 +111,15 @@ class BudgetedCoTraining(Model):
         *,
         max_unlabeled: int = MAX_UNLABELED,
         forget_after: int | None = None,
+        standardize: bool = True,
     ) -> None:
         self._budget = as_count("budget", budget, 0, 2**62)
         super().__init__(classes, max_labels=self._budget)
         as_count("the number of classes", len(self._classes), 2, MAX_CLASSES)
         self._pacer = Pacer(stream_length, rate)
-        self._forget_after = _as_limit(forget_after)
+        if forget_after is not None:
+            forget_after = as_count("forget_after", forget_after, 2, 2**62)
+        self._forget_after, self._standardize = forget_after, as_flag("standardize", standardize)
         seeds = np.random.SeedSequence(as_count("seed", seed)).generate_state(3, np.uint64)
         self._seed, self._key, sample_key = seeds.tolist()
         self._sample = RowSample(as_count("max_unlabeled", max_unlabeled, 0, 2**62), sample_key)
@@ -214,7 +208,7 @@ class BudgetedCoTraining(Model):
     def refresh(self) -> None:
         """Learn all that the rows so far can teach. The stream goes on, with the same questions."""
         with self._lock:
-            self._refresh()
+            self._refresh(rescale=False)
 
     def finish(self, *, keep_unlabeled: bool = True) -> Result:
         """End the stream here, and refresh. Open questions can still be answered.
@@ -264,9 +258,14 @@ class BudgetedCoTraining(Model):
         valid_for = min(valid_for, self._pacer.rows_left(self._position))
         cold = self._started.n_classes_seen < 2 and self._n_known + len(self._pending) < _COLD_START
         pace = (0.0 if labels_left <= 0 else math.inf if cold else n_questions), n_rows
+        if any(self._started.scalings):  # the rows after the next question are scaled in vain
+            valid_for = min(valid_for, _SCALED_AT_ONCE)
         span = slice(min(valid_for, rows_a_call([rows1, rows2], len(self._classes))))
-        first, second = self._started.classifier.scaling.apply([rows1[span], rows2[span]])
-        views, weights = [first.rows, second.rows], self._started.query_model.weights
+        views, weights = (
+            [as_floats(rows1[span]), as_floats(rows2[span])],
+            self._started.query_model.weights,
+        )
+        first, second = self._started.classifier.scaling.apply(self._started.scaled(views))
         n_consumed, asked, agreed = _dispatch.build.softmax.scan(
             first, second, weights, self._recent, self._key, self._n_draws, pace
         )
@@ -307,7 +306,7 @@ class BudgetedCoTraining(Model):
 
     def _scores(self, rows1: Rows | None, rows2: Rows | None) -> Floats:
         if self._learner is not None:
-            return self._learner.classifier.scores([rows1, rows2])
+            return self._learner.scores([rows1, rows2])
         return np.zeros((check_finite([rows1, rows2]), len(self._classes)))
 
     def _stop_reason(self) -> StopReason | None:
@@ -323,14 +322,15 @@ class BudgetedCoTraining(Model):
         elif self._n_known >= self._schedule.due_at:
             self._refresh(quick=not done)
 
-    def _refresh(self, *, quick: bool = False) -> None:
+    def _refresh(self, *, quick: bool = False, rescale: bool = True) -> None:
         # With no new label and no sample, it could only forget what dropped rows had taught.
         has_nothing_new = self._schedule.phase == "settled" and not self._sample.capacity
         if self._learner is not None and not has_nothing_new:
             if self._learner.labelled.n_forgotten:
                 self._sample.drop_before(self._learner.labelled.oldest_position)
             unlabeled = self._sample.views(_QUICK_ROWS if quick else None)
-            self._learner.refresh(unlabeled, _QUICK_ROUNDS if quick else FULL_ROUNDS)
+            n_rounds = _QUICK_ROUNDS if quick else FULL_ROUNDS
+            self._learner.refresh(unlabeled, n_rounds, rescale=rescale and self._standardize)
         self._schedule.note_refresh(self._n_known, self._forget_after)
 
     def _checked_windows(self, X1: Matrix, X2: Matrix) -> Iterable[list[Rows]]:
@@ -353,25 +353,3 @@ class BudgetedCoTraining(Model):
     @property
     def _n_known(self) -> int:
         return 0 if self._learner is None else self._learner.n_labels
-
-    def _restore(self) -> None:
-        super()._restore()
-        widths = [columns.width for columns in self._columns or ()]
-        self._forget_after = _as_limit(self._forget_after)
-        if not (
-            (self._learner.fits(widths, len(self._classes)) if self._learner else not widths)
-            and self._sample.fits(widths)
-            and all(are_sound(row, widths, 1) for row, _ in self._asked.values())
-            and self._asked.keys() >= self._pending.keys()  # Ctrl-C can leave a row over
-            and all(
-                0 <= place < len(self._history) and 0 <= number < self._n_known
-                for place, number in self._answered.values()
-            )
-            and self._recent.shape == (_RECENT,)
-            and 0 <= self._key < 2**64
-        ):
-            raise ValueError("the parts of its BudgetedCoTraining do not fit together")
-
-
-def _as_limit(forget_after: int | None) -> int | None:
-    return None if forget_after is None else as_count("forget_after", forget_after, 2, 2**62)

@@ -8,9 +8,7 @@ _FIRST_REFRESH = 8
 _FEW_LABELS = 32  # among so few, one wrong label shapes all guesses
 
 
-@stored(
-    "RefreshSchedule", due_at="due_at", origin="_origin", n_corrected="_n_corrected", phase="phase"
-)
+@stored("RefreshSchedule", annotated=True)
 class RefreshSchedule:
     """Refresh quickly when the labels have doubled, and in full at the end.
 

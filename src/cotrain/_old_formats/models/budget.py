@@ -1,22 +1,62 @@
-"""How the stream learner of earlier releases is brought up to date."""
+"""The learners that spend a budget, and the estimator. They go on predicting as they did."""
 
 from typing import Any
 
 import numpy as np
 
 from cotrain._data.rows import Csr, Rows, as_dense
-from cotrain.storage import Record
+from cotrain._old_formats.models import upgrades
+from cotrain.storage._record import Record
 
 
-def keep_views_apart(fields: dict[str, Any]) -> None:
+@upgrades("BudgetedCoTraining")
+def leave_columns_unscaled(record: Record) -> None:
+    if not record.revisions.pop("BudgetedCoTraining", 0):
+        _keep_views_apart(record.fields)
+    record.fields.setdefault("forget_after", None)
+    record.fields["standardize"] = False
+
+
+@upgrades("BudgetedLearner")
+def add_no_scalings(record: Record) -> None:
+    record.fields["scalings"] = [None, None]
+
+
+@upgrades("Scaling")
+def clip_nothing(record: Record) -> None:
+    if "mean" in record.fields:  # that of a pool's view has been upgraded already
+        record.fields = _unclipped(record.fields["mean"], 1 / record.fields["deviation"])
+
+
+@upgrades("PoolViewScale")
+def share_the_scaling(record: Record) -> None:
+    centre, scale = record.fields.pop("centre"), record.fields.pop("scale")
+    record.fields["is_sparse"] = is_sparse = not len(centre)
+    record.fields["scaling"] = None if is_sparse else Record("Scaling", _unclipped(centre, scale))
+
+
+@upgrades("PoolTask")
+def blend_nothing(record: Record) -> None:
+    record.fields["blends"] = False
+
+
+@upgrades("PoolFit")
+def add_no_trees(record: Record) -> None:
+    record.fields |= {"kept": None, "sharpness": 1.0, "trees": None, "tree_weight": 0.0}
+
+
+def _unclipped(centre: Any, scale: Any) -> dict[str, Any]:
+    high = np.full(len(centre), np.inf)
+    return {"low": -high, "high": high, "centre": centre, "scale": scale}
+
+
+def _keep_views_apart(fields: dict[str, Any]) -> None:
     """Release 0.1 kept rows scaled and side by side in CSR, all weights, and no constants."""
     widths = [columns.fields["width"] for columns in fields["columns"] or ()]
     slacks, bias, cost = [4.0 if width <= 8 else 0.0 for width in widths], 0.2, 15.0
 
     def views(joined: dict[str, Any]) -> list[Rows]:
         rows = Csr(joined["data"], joined["indices"], joined["indptr"], joined["n_features"])
-        if rows.n_features != sum(widths) + 2:
-            raise ValueError("its rows do not fit its views")
         matrix = rows.to_scipy()
         parts = matrix[:, : widths[0]], matrix[:, widths[0] + 1 : -1]
         return [_unscaled(part, slack) for part, slack in zip(parts, slacks, strict=True)]
