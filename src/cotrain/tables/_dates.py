@@ -25,6 +25,12 @@ _LONGEST = 60
 _LAST_SHORT_YEAR = 2029
 _BY_ORDER = {"dmy": "%d %m", "mdy": "%m %d"}
 _DAY_AND_TIME = re.compile(r"(.*?)(?:[, t]+(?:at )?(\d\d?:\d\d.*))?", re.DOTALL)
+# A date that has lost its format is a spreadsheet's count of days, or Unix seconds or milliseconds.
+_COUNTS = {
+    r"\d{5}(\.\d+)?": (1, 0),
+    r"\d{9,10}": (86_400, 25_569),
+    r"-?\d{12,13}": (86_400_000, 25_569),
+}
 _WORD = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]{3})[a-z]*")
 
 
@@ -44,9 +50,12 @@ def read_dates(cells: Cells) -> Readings:
 
 
 def _days(text: str, order: str, day_of: Callable[[str, str], date | None]) -> float:
+    for pattern, (in_a_day, start) in _COUNTS.items() if text[1:5].isdigit() else ():
+        if re.fullmatch(pattern, text):
+            return start + float(text) / in_a_day
     moment = None
     with suppress(ValueError):
-        if text[4:5] == "-" and text[7:8] == "-":
+        if text[4:5] == text[7:8] == "-" or (len(text) == 8 and text.isdigit()):
             moment = datetime.fromisoformat(text)
     with suppress(ValueError):
         parts = not moment and len(text) <= _LONGEST and _DAY_AND_TIME.fullmatch(text.lower())
