@@ -1,5 +1,6 @@
 """Encoders: their embeddings, the cache, and the identity that a model file records."""
 
+import json
 import shutil
 import sys
 from functools import partial
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cotrain
 from cotrain.tables import TableViews
+from cotrain.tables._encoders import pooling
 from cotrain.tables._encoders.cache import EmbeddingCache
 
 NAME = "Xenova/all-MiniLM-L6-v2"
@@ -58,7 +60,7 @@ def test_meaning_is_the_centred_embedding_and_each_text_is_embedded_once():
     encoder = Letters()
     features = TableViews(encoder)
     _, meaning = features.fit_transform(FRAME)
-    assert encoder.seen == [TEXTS[0], TEXTS[1], TEXTS[3]]
+    assert encoder.seen[:-1] == [TEXTS[0], TEXTS[1], TEXTS[3]]  # and one to know it again by
     embeddings = unit(np.array(encoder(list(filter(None, TEXTS)))))
     assert_allclose(meaning[[0, 1, 3, 4]], unit(embeddings - embeddings.mean(axis=0)), atol=1e-6)
     assert not meaning[2].any()
@@ -66,6 +68,61 @@ def test_meaning_is_the_centred_embedding_and_each_text_is_embedded_once():
     names = unit(np.array(encoder(["pets at rest", "stocks"])))
     hints = features.hints(["pets_at-rest", "stocks"])
     assert_allclose(hints[1], unit(names - names.mean(axis=0)), atol=1e-6)
+
+
+def test_each_column_reaches_an_encoder_that_reads_only_the_start_of_a_text(tmp_path):
+    def encoder(texts):
+        return Letters()([text[:20] for text in texts])
+
+    frame = {"body": ["the same long start of a letter"] * 5, "title": TEXTS}
+    features = TableViews(encoder, kinds=dict.fromkeys(frame, "text"))
+    meaning = features.fit_transform(frame)[1]
+    assert len(np.unique(meaning, axis=0)) == len(set(TEXTS))
+    features.save(tmp_path / "views")
+    assert TEXTS[0].encode() not in (tmp_path / "views").read_bytes()
+
+
+TOKENS = np.array([[1.0, 6.0], [4.0, 0.0], [1.0, 3.0]])
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({}, [2, 3]),
+        ({"pooling_mode": "cls"}, [1, 6]),
+        ({"pooling_mode": ["lasttoken", "max"]}, [1, 3, 4, 6]),
+        ({"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True}, [1, 6, 2, 3]),
+        ({"pooling_mode_weightedmean_tokens": True, "pooling_mode_max_tokens": False}, [2, 2.5]),
+        ({"pooling_mode": "attention"}, "'attention'"),
+        ({"pooling_mode_new_tokens": True}, "'pooling_mode_new_tokens'"),
+        ({"pooling_mode_mean_tokens": False}, "by nothing"),
+        ([], "damaged"),
+    ],
+)
+@pytest.mark.parametrize("place", ["1_Pooling", "2_Pooling"])
+def test_pooling_is_what_the_files_say_or_is_refused(config, expected, place, tmp_path):
+    files = {"modules.json": tmp_path / "modules", f"{place}/config.json": tmp_path / "config"}
+    (tmp_path / "modules").write_text(json.dumps([{"type": "models.Pooling", "path": place}]))
+    (tmp_path / "config").write_text(json.dumps(config))
+    if isinstance(expected, str):
+        with pytest.raises(ValueError, match=expected):
+            pooling.read_modes(files.get)
+    else:
+        assert_allclose(pooling.pool(TOKENS, pooling.read_modes(files.get)), expected)
+
+
+@pytest.mark.parametrize("file", ["onnx/model_quantized.onnx", "1_Pooling/config.json"])
+def test_a_failed_download_is_not_taken_for_a_missing_file(folder, monkeypatch, file):
+    hub = pytest.importorskip("huggingface_hub")
+
+    def download(name, wanted, revision):
+        if wanted == file:
+            raise hub.errors.LocalEntryNotFoundError("the connection was lost")
+        return folder / Path(wanted).name
+
+    monkeypatch.setattr(hub, "hf_hub_download", download)
+    with pytest.raises(ValueError, match=f"cannot get {file} .* out of reach"):
+        TableViews("some/model").fit(FRAME)
 
 
 def test_the_cache_is_by_model_and_text(tmp_path):
@@ -78,7 +135,7 @@ def test_the_cache_is_by_model_and_text(tmp_path):
     for encoder in other, unnamed, unnamed:
         encoder.seen.clear()
         TableViews(encoder).fit(FRAME)
-        assert len(encoder.seen) == 3
+        assert len(encoder.seen) == 4
     assert not any(b"kitten" in file.read_bytes() for file in (tmp_path / "cache").glob("*/*"))
 
 

@@ -111,7 +111,8 @@ class Featuriser:
 
     def _fit_meaning(self, columns: list[str], rows: Integers) -> Meaning:
         embeddings = self._embedded(columns)[rows]
-        n_filled = max(1, np.count_nonzero(embeddings.any(axis=1)))
+        if not (n_filled := np.count_nonzero(embeddings.any(axis=1))):
+            raise TableError("the columns of text are empty; choose other columns")
         return Meaning(columns, embeddings.sum(axis=0, dtype=float) / n_filled)
 
     def encode(self, view: Sequence[Block]) -> Matrix | None:
@@ -124,7 +125,7 @@ class Featuriser:
         if isinstance(block, Fields):
             return encode_fields(block, self._sheet)
         if isinstance(block, Meaning):
-            embeddings, self._embeddings = self._embedded(block.columns), None
+            embeddings, self._embeddings = self._embedded(block.columns, block.is_joined), None
             return _centred(embeddings, block.mean)
         tokens = self._tokens(block.columns)
         features = encode_terms(block, tokens)
@@ -155,10 +156,16 @@ class Featuriser:
                 marks |= has_known_word(block, self._tokens(block.columns))
         return marks
 
-    def _embedded(self, columns: list[str]) -> Array:
+    def _embedded(self, columns: list[str], is_joined: bool = False) -> Array:
         assert self._embed is not None
         if self._embeddings is None:
-            self._embeddings = self._embed(self._joined(columns).to_pylist())
+            first, *others = [columns] if is_joined else [[column] for column in columns]
+            total = self._embed(self._joined(first).to_pylist())
+            for group in others:
+                total += self._embed(self._joined(group).to_pylist())
+            if others:
+                total /= np.linalg.norm(total, axis=1, keepdims=True).clip(min=1e-12)
+            self._embeddings = total
         return self._embeddings
 
     def _joined(self, columns: Sequence[str]) -> pa.Array:

@@ -134,13 +134,18 @@ class Terms:
             raise ValueError("its terms and their weights do not match")
 
 
-@stored("MeaningBlock", columns="columns", mean="mean")
+@stored("MeaningBlock", annotated=True)
 @dataclass(frozen=True)
 class Meaning:
-    """Joined text as its embedding of unit length, less their `mean`, at unit length again."""
+    """Text as its embedding of unit length, less their `mean`, at unit length again.
+
+    Each column is embedded alone and the results are added, since an encoder reads only the start
+    of a text. If `is_joined`, the columns are embedded as one text instead.
+    """
 
     columns: list[str]
     mean: Floats
+    is_joined: bool = False
 
     @property
     def n_features(self) -> int:
@@ -154,15 +159,7 @@ class Meaning:
 Block: TypeAlias = Terms | Meaning | Fields
 
 
-@stored(
-    "EncoderIdentity",
-    name="name",
-    origin="origin",
-    revision="revision",
-    digest="digest",
-    probe="probe",
-    embedding="embedding",
-)
+@stored("EncoderIdentity", annotated=True)
 @dataclass(frozen=True)
 class EncoderIdentity:
     """Which encoder a model needs.
@@ -175,6 +172,7 @@ class EncoderIdentity:
     origin: Literal["hub", "folder", "callable"]
     revision: str | None
     digest: str | None
+    pooling: list[str] | None
     probe: str
     embedding: Floats
 

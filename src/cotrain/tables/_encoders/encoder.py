@@ -21,6 +21,8 @@ EncoderLike: TypeAlias = str | os.PathLike[str] | Callable[[list[str]], Any]
 _TEXTS_AT_ONCE = 256
 # Another machine, or another batch, changes an embedding a little.
 _LEAST_COSINE = 0.99
+# A model file holds this text, so it must be no row of the table.
+_PROBE = "The quick brown fox jumps over the lazy dog, and asks for a refund of $25."
 
 
 class Encoder:
@@ -64,26 +66,24 @@ class Encoder:
             return False
         return bool(np.sum((embedding - needs.embedding) ** 2) <= 2 * (1 - _LEAST_COSINE))
 
-    def _identify(self, probe: str, embedding: Array) -> EncoderIdentity:
-        model, embedding = self._function, embedding.astype(float)
+    def _identify(self) -> EncoderIdentity:
+        model, embedding = self._function, self._look_up_or_compute([_PROBE])[_PROBE].astype(float)
         if isinstance(model, OnnxModel):
-            known = model.name, model.origin, model.revision, model.digest
-            return EncoderIdentity(*known, probe, embedding)
-        return EncoderIdentity(self._name, "callable", None, None, probe, embedding)
+            known = model.name, model.origin, model.revision, model.digest, model.pooling
+            return EncoderIdentity(*known, _PROBE, embedding)
+        return EncoderIdentity(self._name, "callable", None, None, None, _PROBE, embedding)
 
     def __call__(self, texts: Sequence[str]) -> Array:
         """Return a float32 row of unit length for each text, or of zeros for an empty one."""
         first_rows: dict[str, int] = {}
         firsts = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], int)
         distinct = list(filter(None, first_rows))
-        if not distinct and not self.identity:
-            raise TableError("the columns of text are empty; choose other columns")
         embeddings = None
         with _bar(len(distinct), self._progress) as advance:
             for start in range(0, len(distinct), _TEXTS_AT_ONCE):
                 some = distinct[start : start + _TEXTS_AT_ONCE]
                 found = self._look_up_or_compute(some)
-                self.identity = self.identity or self._identify(some[0], found[some[0]])
+                self.identity = self.identity or self._identify()
                 if embeddings is None:
                     embeddings = self._zeros(len(texts))
                 for text, embedding in found.items():
@@ -95,6 +95,7 @@ class Encoder:
                     embeddings[first_rows[text]] = embedding
                 advance(len(some))
         if embeddings is None:
+            self.identity = self.identity or self._identify()
             return self._zeros(len(texts))
         repeats = np.flatnonzero(firsts != np.arange(len(texts)))
         embeddings[repeats] = embeddings[firsts[repeats]]
@@ -136,8 +137,7 @@ class Encoder:
 
 def _open(given: str | os.PathLike[str] | None, needs: EncoderIdentity | None) -> OnnxModel:
     if given is not None:
-        is_recorded = needs is not None and needs.name == given
-        return OnnxModel(os.fspath(given), needs.revision if needs and is_recorded else None)
+        return OnnxModel(os.fspath(given), needs)
     if needs is None or needs.origin == "callable":
         name = f" {quoted(needs.name)}" if needs else ""
         raise TableError(
@@ -149,7 +149,7 @@ def _open(given: str | os.PathLike[str] | None, needs: EncoderIdentity | None) -
             f"the model needs the encoder that was in the folder {needs.name!r}; "
             "say where it is now with --encoder, or with use_encoder() in Python"
         )
-    return OnnxModel(needs.name, needs.revision)
+    return OnnxModel(needs.name, needs)
 
 
 @contextmanager

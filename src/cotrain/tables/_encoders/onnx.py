@@ -1,8 +1,8 @@
 """A sentence model in ONNX form, from a folder or from the Hugging Face hub."""
 
 import hashlib
-import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +12,8 @@ import numpy as np
 from cotrain._data.checks import require
 from cotrain._data.types import Array
 from cotrain.kernels._threads import map_ahead
+from cotrain.tables._encoders import pooling
+from cotrain.tables._encodings import EncoderIdentity
 from cotrain.tables._errors import TableError, quoted
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -22,7 +24,7 @@ _TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
 
 class OnnxModel:
-    """A tokenizer and a graph. An embedding is the mean over the tokens, unless the model says not.
+    """A tokenizer and a graph. The tokens are pooled as the model's files say.
 
     Attributes
     ----------
@@ -30,32 +32,45 @@ class OnnxModel:
         Its name on the hub, or the whole path of its folder.
     revision
         The commit on the hub.
+    pooling
+        The names of its modes of pooling.
     digest
         Changes with anything that the embeddings depend on.
     """
 
-    def __init__(self, name: str, revision: str | None = None) -> None:
+    def __init__(self, name: str, needs: EncoderIdentity | None = None) -> None:
         for module in ("onnxruntime", "tokenizers"):
             require(module, "embeddings")
         folder = Path(name).expanduser()
         self.origin: Literal["hub", "folder"] = "folder" if folder.is_dir() else "hub"
         self.name = str(folder.resolve()) if self.origin == "folder" else name
-        self.revision = revision
+        self.revision = needs.revision if needs and needs.name == name else None
         self._tokenizer_file = self._first_of(["tokenizer.json"])
         if self.origin == "hub":
             self.revision = self._tokenizer_file.parent.name
         self._graph_file = self._first_of(_GRAPHS)
-        self._takes_first_token = self._pools_by_first_token()
-        digest = hashlib.sha256(f"{_MOST_TOKENS} {self._takes_first_token}".encode())
-        for path in (self._tokenizer_file, self._graph_file):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        self.digest = digest.hexdigest()
+        self._file_digests = b"".join(map(_file_digest, (self._tokenizer_file, self._graph_file)))
+        self.pooling = self._unrecorded_pooling(needs) or pooling.read_modes(self._find)
+        self.digest = self._digest(self.pooling)
+
+    def _digest(self, modes: list[str]) -> str:
+        name = {"mean": "False", "cls": "True"}.get(joined := " ".join(modes), joined)
+        return hashlib.sha256(f"{_MOST_TOKENS} {name}".encode() + self._file_digests).hexdigest()
+
+    def _unrecorded_pooling(self, needs: EncoderIdentity | None) -> list[str] | None:
+        """A model that does not say how it was pooled still tells by its digest."""
+        if needs is None or needs.pooling is not None:
+            return None
+        return next(([m] for m in pooling.MODES if self._digest([m]) == needs.digest), None)
 
     def _find(self, file: str) -> Path | None:
         if self.origin == "folder":
             return path if (path := Path(self.name, file)).is_file() else None
         hub = require("huggingface_hub", "embeddings")
+        # A commit never changes, so the client's note that it lacks a file holds when offline too.
+        cached = self.revision and hub.try_to_load_from_cache(self.name, file, None, self.revision)
+        if cached is hub._CACHED_NO_EXIST:
+            return None
         # The client tries six times, and would log two lines for each failure.
         verbosity = hub.logging.get_verbosity()
         hub.logging.set_verbosity_error()
@@ -66,8 +81,17 @@ class OnnxModel:
                 f"the encoder {quoted(self.name)} is no folder, and no name of a model on the "
                 "Hugging Face hub, such as Xenova/all-MiniLM-L6-v2"
             ) from None
-        except hub.errors.EntryNotFoundError:  # Also raised where the hub is out of reach.
+        except hub.errors.RemoteEntryNotFoundError:
             return None
+        except hub.errors.LocalEntryNotFoundError as error:
+            response = getattr(error.__cause__, "response", None)
+            if getattr(response, "status_code", None) == 404:  # as a mirror of the hub says it
+                self._note_absence(file)
+                return None
+            raise TableError(
+                f"cannot get {file} of the encoder {quoted(self.name)}, since the Hugging Face hub "
+                "is out of reach; check the network, or give a folder"
+            ) from None
         except (hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError):
             raise TableError(
                 f"the Hugging Face hub has no model {quoted(self.name)} that is open to you; "
@@ -81,6 +105,14 @@ class OnnxModel:
         finally:
             hub.logging.set_verbosity(verbosity)
 
+    def _note_absence(self, file: str) -> None:
+        """Leave in the client's cache the mark that it leaves when the hub itself lacks a file."""
+        if self.revision and (tokenizer := getattr(self, "_tokenizer_file", None)):
+            with suppress(OSError):
+                mark = tokenizer.parents[2] / ".no_exist" / self.revision / file
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.touch()
+
     def _first_of(self, files: Sequence[str]) -> Path:
         if path := next(filter(None, map(self._find, files)), None):
             return path
@@ -90,16 +122,9 @@ class OnnxModel:
                 "expected a sentence model in ONNX form, with its tokenizer.json"
             )
         raise TableError(
-            f"cannot get {files[-1]} of the encoder {quoted(self.name)} from the Hugging Face hub; "
-            "check the network, and that this names a model in ONNX form, or give a folder"
+            f"the encoder {quoted(self.name)} on the Hugging Face hub has no {files[-1]}; "
+            "expected a sentence model in ONNX form, such as Xenova/all-MiniLM-L6-v2"
         )
-
-    def _pools_by_first_token(self) -> bool:
-        path = self._find("1_Pooling/config.json")
-        try:
-            return bool(path and json.loads(path.read_bytes()).get("pooling_mode_cls_token"))
-        except (ValueError, AttributeError):
-            raise TableError(f"{path} is damaged; expected a JSON object") from None
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
@@ -147,6 +172,9 @@ class OnnxModel:
         names = [output.name for output in session.get_outputs()]
         wanted = "sentence_embedding" if "sentence_embedding" in names else names[0]
         output: Array = session.run([wanted], inputs)[0][0]
-        if output.ndim == 1:
-            return output
-        return np.asarray(output[0] if self._takes_first_token else output.mean(axis=0))
+        return output if output.ndim == 1 else pooling.pool(output, self.pooling)
+
+
+def _file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
