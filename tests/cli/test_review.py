@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from cotrain._labelling.review.sitting import ReviewSitting
+from cotrain._labelling.review import ReviewSession
 
 CLASSES = ["billing", "bug", "other"]
 N_ROWS = 150
@@ -71,7 +71,7 @@ class Person:
 
 @pytest.fixture
 def sit(run, table, monkeypatch):
-    """Run a sitting of a person, and return the outcome and the person."""
+    """Run a session of a person, and return the outcome and the person."""
     truth = [row["truth"] for row in read(table)]
 
     def sit(*options, keys=(), n_answers=N_ROWS, out="done.csv", source=DRAFTS):
@@ -137,24 +137,27 @@ def test_a_review_that_is_stopped_writes_its_table_and_claims_nothing(sit, table
     assert (outcome.status, "nothing is guaranteed" in outcome.out) == (status, True)
     assert "probability" not in outcome.out
     assert "1 row, 1 skipped" in outcome.out
-    assert sum(row["source"] == "answer" for row in rows) == 2
-    assert rows[person.asked[1]]["final_label"] == ""
+    assert sum(row["source"] == "answer" for row in rows) == 1
+    assert [rows[person.asked[1]][name] for name in ("final_label", "source")] == ["", "skipped"]
 
 
 @pytest.mark.parametrize("uses_model", [False, True])
-def test_sittings_that_are_killed_add_up_to_the_same_run(
+def test_sessions_that_are_killed_add_up_to_the_same_run(
     sit, table, request, monkeypatch, uses_model
 ):
     source = (
         ["--model", request.getfixturevalue("model"), "--epsilon", 0.1] if uses_model else DRAFTS
     )
+    files = {path: path.read_bytes() for path in table.parent.iterdir()}
     _, whole = sit(out="whole.csv", source=source)
+    for path, content in files.items():
+        path.write_bytes(content)
     asked = sit(n_answers=7, source=source)[1].asked
     with monkeypatch.context() as patch:
-        patch.setattr(ReviewSitting, "save", lambda sitting: None)  # as after a kill
+        patch.setattr(ReviewSession, "save", lambda session: None)  # as after a kill
         asked += sit(n_answers=30, source=source)[1].asked
-    with table.with_name("done.csv.answers").open("a") as journal:
-        journal.write('{"event": "answer", "ro')
+    with table.with_name(f"{'m.cotrain' if uses_model else 'done.csv'}.answers").open("a") as file:
+        file.write('{"event": "answer", "ro')
     asked += sit(source=source)[1].asked
     assert asked == whole.asked
     assert read(table.with_name("done.csv")) == read(table.with_name("whole.csv"))
@@ -180,7 +183,7 @@ def test_a_changed_table_or_epsilon_is_refused_and_a_restart_keeps_the_answers(s
     asked = sit(n_answers=10)[1].asked
     outcome, person = sit("--epsilon", 0.2)
     assert outcome.status == 2
-    assert re.search("began with --epsilon 0.1.*once more", person.screen)
+    assert re.search("began with --epsilon 0.1.*share the risk", person.screen)
     write(table, read(table)[::-1])
     assert "has changed" in sit()[1].screen
     outcome, person = sit("--restart")

@@ -36,5 +36,5 @@ def write_csv(path, rows, header=HEADER, **style):
 
 
 def read_csv(path, **style):
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file, **style))

@@ -1,1 +1,1 @@
-"""A sitting with a person: the journal, the questions and the reports."""
+"""The record of answers, and what is derived from it: a model, batches, a review, outputs."""

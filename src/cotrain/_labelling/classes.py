@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from cotrain._labelling.journal import Answer, Journal
+from cotrain._data.labels import MISSING
+from cotrain._labelling.record import Answer, AnswerRecord
 from cotrain.tables import _limits as limits
 from cotrain.tables._errors import TableError, listing, quoted
 from cotrain.tables._names import name_key, near_matches, tidy
@@ -43,20 +45,34 @@ class Classes:
         self.names = list(names)
         self._by_key = {name_key(name): name for name in names}
         self._present_name = present_name
+        self._numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+        self._found: dict[str, str | None] = {}
 
     def get(self, text: str) -> str | None:
         """Return the class that `text` names, if any."""
-        return self._by_key.get(name_key(self._present_name(text)))
+        if text not in self._found:
+            self._found[text] = self._by_key.get(name_key(self._present_name(text)))
+        return self._found[text]
+
+    def number(self, text: str) -> int:
+        """Return the position of the class that `text` names, or `MISSING`."""
+        return self._numbers.get(self.get(text), MISSING)
 
     def named(self, text: str, source: str) -> str:
         """Return the class that `text` names. `source` says where it was found."""
         if (name := self.get(text)) is None:
-            near = near_matches(text, self.names)[:1]
-            raise TableError(
-                f"{source} has {quoted(text)}, which is none of {listing(self.names)}; "
-                + (f"did you mean {listing(near)}?" if near else "mend it, or add it to --classes")
-            )
+            raise TableError(self.complaint(text, source))
         return name
+
+    def complaint(self, text: str, source: str) -> str:
+        """Say that `text` names no class, and what to do."""
+        near = near_matches(text, self.names)[:1]
+        cure = f"did you mean {listing(near)}?" if near else "mend it, or add it to --classes"
+        return f"{source} has {quoted(text)}, which is none of {listing(self.names)}; {cure}"
+
+    def speller(self, record: AnswerRecord) -> Callable[[str], str]:
+        """Return the function that gives the class of a label in `record`."""
+        return partial(self.named, source=str(record.path))
 
     def spell(self, examples: Sequence[Answer]) -> list[Answer]:
         """Return `examples` with their labels spelt as the classes are."""
@@ -66,14 +82,14 @@ class Classes:
         ]
 
 
-def settle_classes(journal: Journal, given: Sequence[str], renames: Sequence[str]) -> Classes:
-    """Return the classes of a sitting, and record them and the `renames` (``OLD=NEW``).
+def settle_classes(record: AnswerRecord, given: Sequence[str], renames: Sequence[str]) -> Classes:
+    """Return the classes of a session, and record them and the `renames` (``OLD=NEW``).
 
     Every class that has an answer must be among them. Nothing is recorded if that fails.
     """
-    used = _distinct([a.label for a in journal.answers + journal.examples if a.label])
-    names = _distinct([journal.present_name(name) for name in given])
-    changes = dict(_rename(setting, names + used, journal) for setting in renames)
+    used = distinct([a.label for a in record.answers + record.examples if a.label])
+    names = distinct([record.present_name(name) for name in given])
+    changes = dict(_rename(setting, names + used, record) for setting in renames)
     new_names = {name_key(old): new for old, new in changes.items()}
     if chained := [
         n for o, n in changes.items() if name_key(n) in new_names.keys() - {name_key(o)}
@@ -82,37 +98,41 @@ def settle_classes(journal: Journal, given: Sequence[str], renames: Sequence[str
             f"--rename has {quoted(chained[0])} on both sides; rename one class at a time"
         )
     names, used = (
-        _distinct([new_names.get(name_key(name), name) for name in some]) for some in (names, used)
+        distinct([new_names.get(name_key(name), name) for name in some]) for some in (names, used)
     )
-    names = checked_classes(_distinct(names + list(changes.values())), "--classes")
+    names = checked_classes(distinct(names + list(changes.values())), "--classes")
     keys = set(map(name_key, names))
     if dropped := [name for name in used if name_key(name) not in keys]:
         raise TableError(
-            f"the answers in {journal.path} use {listing(dropped)}; add that to --classes, "
+            f"the answers in {record.path} use {listing(dropped)}; add that to --classes, "
             "pass --rename OLD=NEW, or start afresh with another --model"
         )
     for old, new in changes.items():
-        if journal.present_name(old) != new:
-            journal.rename(old, new)
-    journal.remember(classes=names)
-    return Classes(names, journal.present_name)
+        if record.present_name(old) != new:
+            record.rename(old, new)
+    record.remember(classes=names)
+    return Classes(names, record.present_name)
 
 
-def _distinct(names: Sequence[str]) -> list[str]:
-    return list({name_key(name): name for name in dict.fromkeys(names)}.values())
+def distinct(names: Sequence[str]) -> list[str]:
+    """Return each name once, in its first spelling."""
+    found: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        found.setdefault(name_key(name), name)
+    return list(found.values())
 
 
-def _rename(setting: str, names: Sequence[str], journal: Journal) -> tuple[str, str]:
+def _rename(setting: str, names: Sequence[str], record: AnswerRecord) -> tuple[str, str]:
     """Split ``OLD=NEW``. A class such as ``<=50K`` has a sign of its own."""
     keys = set(map(name_key, names))
     for at in (at for at, sign in enumerate(setting) if sign == "="):
         old, new = tidy(setting[:at]), tidy(setting[at + 1 :])
-        # The same command resumes a sitting, so the change may have been made already.
-        is_past = name_key(new) in {name_key(journal.present_name(old)), name_key(old)}
+        # The same command resumes a session, so the change may have been made already.
+        is_past = name_key(new) in {name_key(record.present_name(old)), name_key(old)}
         if new and (name_key(old) in keys or is_past):
             return old, new
     raise TableError(
-        f"--rename takes OLD=NEW, where OLD is one of {listing(_distinct(names))}; "
+        f"--rename takes OLD=NEW, where OLD is one of {listing(distinct(names))}; "
         f"got {quoted(setting)}"
     )
 
@@ -172,7 +192,7 @@ def find_classes(sheet: Sheet, column: str | None, examples: Sequence[Answer]) -
     names = [example.label for example in examples if example.label]
     if column is not None and sheet.labels(column).is_filled().any():
         names += LabelColumn(sheet, column, None).classes
-    if len(names := _distinct(names)) < 2:
+    if len(names := distinct(names)) < 2:
         raise TableError("give --classes to label rows yourself, or --label-column to read labels")
     return names
 
@@ -185,4 +205,7 @@ def known_labels(sheet: Sheet, name: str, classes: Classes) -> dict[int, str]:
         name_key(text) and classes.named(text, sheet.table.place(int(sheet.row_numbers[row])))
         for text, row in zip(texts, first_rows, strict=True)
     ]
-    return {row: labels[code] for row, code in enumerate(codes.tolist()) if labels[code]}
+    rows = np.flatnonzero(np.array(labels, dtype=bool)[codes])
+    return {
+        row: labels[code] for row, code in zip(rows.tolist(), codes[rows].tolist(), strict=True)
+    }

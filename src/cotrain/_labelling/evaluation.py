@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
+from cotrain._data.rows import side_by_side
 from cotrain._data.types import Integers, Matrix
 from cotrain._evaluation.audit import Audit, audit
 from cotrain._evaluation.scores import Rate
-from cotrain._labelling.classes import LabelColumn
+from cotrain._labelling.classes import Classes, LabelColumn
 from cotrain._labelling.jobs import Job
-from cotrain._labelling.journal import Answer
+from cotrain._labelling.ledger import Ledger, column_offers, column_source
+from cotrain._labelling.record import Answer, AnswerRecord
 from cotrain.algorithms._budget.pool import PoolCoTraining
 
 
@@ -37,13 +38,14 @@ class ColumnRun:
     def __init__(
         self, job: Job, column: LabelColumn, known: Mapping[int, str], examples: Sequence[Answer]
     ) -> None:
-        self._job, self._column, self._examples = job, column, examples
+        self._job, self._column, self._examples, self._known_rows = job, column, examples, known
         self.known = {int(job.places[row]): label for row, label in known.items()}
         # Any copy of a row may be the one that has the label.
         labelled = np.flatnonzero(column.has_label)
-        self._digests, first = np.unique(job.digests[labelled], return_index=True)
-        self._labelled_copies = labelled[first]
-        self._can_ask = np.isin(job.digests[job.rows], self._digests)
+        firsts, at = np.unique(job.firsts[labelled], return_index=True)
+        self._labelled_copies = np.full(len(job.sheet), -1)
+        self._labelled_copies[firsts] = labelled[at]
+        self._can_ask = self._labelled_copies[job.pool] >= 0
         self._can_ask[list(self.known)] = False
 
     def learn(self, sought: str | None) -> PoolCoTraining:
@@ -54,8 +56,25 @@ class ColumnRun:
                 learner.skip(row)
         for _ in range(min(self._job.request.budget, int(self._can_ask.sum()))):
             (question,) = learner.ask(1, find=sought)
-            learner.tell(question.id, *self._labels(self._job.rows[[question.id]]))
+            learner.tell(question.id, *self._labels(self._job.pool[[question.id]]))
         return learner
+
+    def keep_in(self, record: AnswerRecord, learner: PoolCoTraining, oracle: str) -> Ledger:
+        """Record the labels that were read, in place of those of an earlier run."""
+        job, classes = self._job, Classes(self._column.classes)
+        record.clear()
+        job.request.keep_in(record, job.rows)
+        record.remember(classes=classes.names, oracle=oracle)
+        if self._examples:
+            record.set_examples(self._examples)
+        ledger = Ledger(job.rows, record, classes.speller(record))
+        if column := job.request.known_labels:
+            ledger.receive(column_offers(column, self._known_rows), column_source(column))
+        bought = {at: label for at, label in learner.answers.items() if at not in self.known}
+        rows = self._labelled_copies[job.pool[list(bought)]].tolist()
+        by = column_source(job.request.label_column or "")
+        ledger.add_apart(dict(zip(rows, bought.values(), strict=True)), by)
+        return ledger
 
     def evaluate(self, learner: PoolCoTraining, epsilon: float | None) -> Evaluation:
         """Score `learner` and random labelling on the same rows."""
@@ -63,20 +82,18 @@ class ColumnRun:
         views, truth = job.views_of(job.held_out), self._labels(job.held_out)
         rng = np.random.default_rng([job.request.seed, 1])
         drawn = rng.permutation(np.flatnonzero(self._can_ask))[: job.request.budget]
-        answers = self.known | dict(zip(drawn.tolist(), self._labels(job.rows[drawn]), strict=True))
+        answers = self.known | dict(zip(drawn.tolist(), self._labels(job.pool[drawn]), strict=True))
         random = self._learner()
         for row in drawn.tolist():
             random.tell(row, answers[row])
         labels = list(answers.values())
         plain = LogisticRegression(max_iter=1000) if len(set(labels)) > 1 else DummyClassifier()
         # The weights stand for C=30, a parameter that newer scikit-learn drops.
-        plain.fit(
-            _side_by_side(job.views_of(job.rows[list(answers)])), labels, [30.0] * len(labels)
-        )
+        plain.fit(_normalised(job.views_of(job.pool[list(answers)])), labels, [30.0] * len(labels))
         return Evaluation(
             audit(learner, views, truth, epsilon=epsilon),
             _accuracy(random.predict(views), truth),
-            _accuracy(plain.predict(_side_by_side(views)), truth),
+            _accuracy(plain.predict(_normalised(views)), truth),
         )
 
     def _learner(self) -> PoolCoTraining:
@@ -86,12 +103,11 @@ class ColumnRun:
         return learner
 
     def _labels(self, rows: Integers) -> list[str]:
-        copies = self._labelled_copies[self._digests.searchsorted(self._job.digests[rows])]
-        return [self._column[row] for row in copies.tolist()]
+        return [self._column[row] for row in self._labelled_copies[rows].tolist()]
 
 
-def _side_by_side(views: Sequence[Matrix]) -> Matrix:
-    return sparse.hstack([sparse.csr_matrix(normalize(X)) for X in views], format="csr")
+def _normalised(views: Sequence[Matrix]) -> Matrix:
+    return side_by_side([normalize(X) for X in views])
 
 
 def _accuracy(predictions: Matrix, truth: Sequence[str]) -> Rate:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from cotrain._data.types import Matrix
-from cotrain._labelling.journal import Answer
+from cotrain._labelling.record import Answer
 from cotrain.tables import TableViews
 from cotrain.tables._errors import TableError, listing
 from cotrain.tables._formats import ReadOptions, open_table
@@ -29,7 +29,7 @@ def read_examples(path: Path, options: ReadOptions, label_columns: Sequence[str]
         )
     sheet = Sheet(table, list(names.values()), [column])
     examples = [
-        Answer(int(sheet.row_numbers[row]), tidy(label), sheet.shown(row), path.name)
+        Answer(int(sheet.row_numbers[row]), tidy(label), sheet.shown(row), path.name, "file")
         for row, label in enumerate(sheet.labels(column))
         if name_key(label)
     ]

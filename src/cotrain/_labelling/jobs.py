@@ -1,15 +1,14 @@
-"""From a table to a learner on its distinct rows, and from that learner to a model."""
+"""From a table to a learner on its distinct rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cotrain._data.types import Booleans, Integers, Matrix
-from cotrain._labelling.copies import digests, digests_by_value, first_equal
 from cotrain._labelling.examples import encode_examples
-from cotrain._labelling.journal import Answer
-from cotrain._labelling.model import TableModel
+from cotrain._labelling.identity import Rows, near_copies, texts_of
+from cotrain._labelling.record import Answer
 from cotrain._labelling.request import Request
 from cotrain.algorithms._budget.pool import PoolCoTraining
 from cotrain.tables import TableViews
@@ -21,26 +20,33 @@ from cotrain.tables._sheet import Sheet
 class Job:
     """A sheet that is ready to be labelled. Nothing has been fitted to the `held_out` rows.
 
-    The learner's pool has one row for all the copies of a row, so it asks about them once.
+    The learner's pool has one row for all the near copies of a row, so it asks about them once.
 
     Attributes
     ----------
-    views, digests
+    views
         Those of each row of the sheet.
-    rows
+    firsts
+        For each row of the sheet, the first of its near copies.
+    pool
         For each row of the pool, its row in the sheet.
     places
         For each row of the sheet, its row in the pool, or -1 if it is held out.
     """
 
     request: Request
-    sheet: Sheet
+    rows: Rows
     features: TableViews
     views: list[Matrix]
-    digests: Integers
-    rows: Integers
+    firsts: Integers
+    pool: Integers
     places: Integers
     held_out: Integers
+
+    @property
+    def sheet(self) -> Sheet:
+        """The columns that are learnt from."""
+        return self.rows.sheet
 
     def views_of(self, rows: Integers) -> list[Matrix]:
         """Return the views of some rows of the sheet."""
@@ -48,28 +54,13 @@ class Job:
 
     def learner(self, classes: Sequence[str], examples: Sequence[Answer]) -> PoolCoTraining:
         """Return a learner that has had no answer yet."""
-        views = self.views if len(self.rows) == len(self.sheet) else self.views_of(self.rows)
+        views = self.views if len(self.pool) == len(self.sheet) else self.views_of(self.pool)
         hints = self.features.hints(classes)
         learner = PoolCoTraining(views, classes, hints=hints, seed=self.request.seed)
         if examples:
             labels = [example.label for example in examples]
             learner.add_examples(encode_examples(examples, self.features), labels)
         return learner
-
-    def model(self, learner: PoolCoTraining, origin: str) -> TableModel:
-        """Fit to the learner's answers and the unlabelled rows."""
-        answers: Mapping[int, str] = learner.answers
-        places = sorted(answers)
-        numbers = {name: number for number, name in enumerate(learner.classes)}
-        return TableModel(
-            self.features,
-            learner.predictor(),
-            list(self.sheet.in_views),
-            digests_by_value(self.sheet, self.features, self.sheet.in_views, self.rows[places]),
-            np.array([numbers[answers[place]] for place in places], dtype=np.int64),
-            self.request.options.header,
-            origin,
-        )
 
 
 def prepare(
@@ -80,12 +71,12 @@ def prepare(
     known: Sequence[int] = (),
 ) -> Job:
     """Set aside a `share` of the labelled rows that are not `known`, and encode all the rows."""
-    row_digests = digests(sheet.cells, sheet.in_views)
-    first = first_equal(row_digests)
+    first = near_copies(texts_of(sheet, sheet.in_views))
     rows = np.flatnonzero(first == np.arange(len(first)))
     if n_copies := len(sheet) - len(rows):
         sheet.table.note(
-            f"{n_copies:,} of the rows are duplicates, which share the answer of their first copy"
+            f"{n_copies:,} of the rows are duplicates, or nearly so, "
+            "and only the first of each is asked about"
             + ("; all copies are on one side of --holdout, and count once" if share else "")
         )
     held_out = rows[:0]
@@ -103,7 +94,8 @@ def prepare(
         seed=request.seed,
     )
     views = features.fit_transform(sheet, rows=np.flatnonzero(places[first] >= 0))
-    return Job(request, sheet, features, views, row_digests, rows, places[first], held_out)
+    shown = Rows(sheet, kinds=features.kinds, conventions=features.conventions)
+    return Job(request, shown, features, views, first, rows, places[first], held_out)
 
 
 def _held_out(labelled: Integers, share: float, seed: int) -> Integers:

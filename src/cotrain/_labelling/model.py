@@ -1,7 +1,7 @@
 """What a model file of ``cotrain label`` holds. Opening one needs no extra."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,16 +10,15 @@ import numpy as np
 
 from cotrain._data.checks import as_real, require
 from cotrain._data.types import Array, Booleans, Floats, Integers, Matrix
-from cotrain.algorithms._budget.pool import PoolCoTraining, PoolPredictor
-from cotrain.algorithms._budget.stream import BudgetedCoTraining
+from cotrain.algorithms._budget.pool import PoolPredictor
 from cotrain.storage import stored
 from cotrain.storage._archive import write
 from cotrain.storage._files import FilePath
 from cotrain.tables import TableViews
-from cotrain.tables._encodings import Kind, StreamView
+from cotrain.tables._encodings import Kind
 
 if TYPE_CHECKING:
-    from cotrain.tables._sheet import Contents
+    from cotrain.tables._sheet import Sheet
 
 _CELLS_PER_CHUNK = 1_000_000
 
@@ -34,16 +33,86 @@ class Predictions:
     is_unfamiliar: Booleans
 
 
+class KnownRows(ABC):
+    """The rows that were answered, as far as a model can tell them again. It holds no text."""
+
+    columns: list[str]
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """Count them."""
+
+    @abstractmethod
+    def find(self, sheet: "Sheet", n_before: int = 0) -> Integers:
+        """Return the number of each row's answer, or -1."""
+
+
+@stored("AnsweredRows", annotated=True)
+@dataclass(frozen=True, eq=False)
+class AnsweredRows(KnownRows):
+    """An answer goes to its own place, even if respelt, and if it is shared to any equal row.
+
+    Attributes
+    ----------
+    columns, kinds, conventions
+        The columns that were shown, and how to read them by value.
+    labels, digests, sketches, values
+        Those of each answered row. Its value is 0 if it cannot be told by value.
+    places
+        Its position among its table's rows, or -1 if it is of another table.
+    is_shared
+        Whether equal rows share its answer.
+    """
+
+    columns: list[str]
+    kinds: dict[str, Kind]
+    conventions: dict[str, str]
+    labels: Integers
+    digests: Integers
+    sketches: Integers
+    values: Integers
+    places: Integers
+    is_shared: Booleans
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def find(self, sheet: "Sheet", n_before: int = 0) -> Integers:
+        from cotrain._labelling.identity import by_value, digests, sketches, taken, texts_of
+
+        found, texts = np.full(len(sheet), -1), texts_of(sheet, self.columns if len(self) else [])
+        if len(texts) < len(self.columns):
+            return found
+        if len(shared := np.flatnonzero(self.is_shared)):
+            shared = shared[np.argsort(self.digests[shared])]
+            rows = np.flatnonzero(np.isin(sketches(texts), self.sketches))
+            wanted = digests(taken(texts, rows))
+            at = shared[self.digests[shared].searchsorted(wanted).clip(max=len(shared) - 1)]
+            found[rows] = np.where(self.digests[at] == wanted, self.labels[at], -1)
+        own = np.flatnonzero((self.places >= n_before) & (self.places < n_before + len(sheet)))
+        rows = self.places[own] - n_before
+        is_same = digests(taken(texts, rows)) == self.digests[own]
+        if len(unsure := np.flatnonzero(~is_same & (found[rows] < 0))):
+            plain = by_value(sheet, texts, self.kinds, self.conventions, rows[unsure])
+            is_same[unsure] = digests(plain) == self.values[own[unsure]]
+        found[rows[is_same]] = self.labels[own[is_same]]
+        return found
+
+
 class TableClassifier(ABC):
     """A classifier of a table's rows, as ``cotrain.load`` returns it.
 
-    `origin` identifies where the labels came from, so that only their own model is replaced.
+    `origin` names the record of answers that it is derived from. `n_lessons` and `mark` were that
+    record's when it was made. A model of an earlier release has no mark.
     """
 
     classifier: Any
     origin: str
     columns: list[str]
     has_header: bool
+    known: KnownRows
+    n_lessons: int
+    mark: int | None
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -89,39 +158,32 @@ class TableClassifier(ABC):
             chances[sheet.places] = self.probabilities(sheet)
         return chances
 
-    def probabilities(self, sheet: "Contents[Any]") -> Floats:
-        """Return `predict_proba` for the rows of a sheet."""
+    def probabilities(self, sheet: "Sheet", n_before: int = 0) -> Floats:
+        """Return `predict_proba` for a sheet, which `n_before` rows of its file come before."""
         if not len(sheet):
             return np.zeros((0, len(self.classes)))
         chances = self._probabilities(self._encode(sheet))
-        answers = self._answers(sheet)
+        answers = self.known.find(sheet, n_before)
         chances[answers >= 0] = answers[answers >= 0, None] == np.arange(len(self.classes))
         return chances
 
-    def classify(self, sheet: "Contents[Any]") -> Predictions:
+    def classify(self, sheet: "Sheet", n_before: int = 0) -> Predictions:
         """Return each row's answer if it has one, and otherwise its likeliest class."""
-        best, confidence = np.zeros(len(sheet), dtype=np.int64), np.zeros(len(sheet))
         if not len(sheet):
-            return Predictions(best, confidence, best > 0, best > 0)
+            nothing = np.zeros(0, np.int64)
+            return Predictions(nothing, np.zeros(0), nothing > 0, nothing > 0)
         views = self._encode(sheet)
-        step = max(1, _CELLS_PER_CHUNK // max(100, len(self.classes)))
-        for rows in (slice(start, start + step) for start in range(0, len(sheet), step)):
-            chances = self._probabilities([X if X is None else X[rows] for X in views])
-            best[rows], confidence[rows] = chances.argmax(axis=1), chances.max(axis=1)
-        answers = self._answers(sheet)
+        chunks = [(c.argmax(axis=1), c.max(axis=1)) for c in self._in_chunks(views, len(sheet))]
+        best, confidence = map(np.concatenate, zip(*chunks, strict=True))
+        answers = self.known.find(sheet, n_before)
         is_answered = answers >= 0
         best[is_answered], confidence[is_answered] = answers[is_answered], 1.0
         is_unfamiliar = self._unfamiliar(sheet, views) & ~is_answered
         return Predictions(best, confidence, is_answered, is_unfamiliar)
 
-    def known_answers(self, sheet: "Contents[Any]") -> dict[int, str]:
-        """Return the class of each row that was answered, or is a copy of one that was."""
-        classes, answers = self.classes, self._answers(sheet).tolist()
-        return {row: classes[number] for row, number in enumerate(answers) if number >= 0}
-
-    def learner(self, sheet: "Contents[Any]", seed: int) -> PoolCoTraining | None:
-        """Return a learner on all the rows that knows the answers, if the model can make one."""
-        return None
+    def opinions(self, sheet: "Sheet") -> Iterator[Floats]:
+        """Yield the classifier's probabilities, whatever was answered, in chunks of rows."""
+        return self._in_chunks(self._encode(sheet), len(sheet))
 
     def save(self, path: FilePath) -> None:
         """Write the model to one file, atomically."""
@@ -130,16 +192,19 @@ class TableClassifier(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(columns={self.columns}, classes={list(self.classes)})"
 
-    def _read(
-        self, frame: Any, allow_missing_columns: bool
-    ) -> AbstractContextManager["Contents[Any]"]:
-        require("pyarrow", "tables")
-        from cotrain._labelling.prediction import read_frame
+    def _in_chunks(self, views: Sequence[Matrix | None], n_rows: int) -> Iterator[Floats]:
+        step = max(1, _CELLS_PER_CHUNK // max(100, len(self.classes)))
+        for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
+            yield self._probabilities([X if X is None else X[rows] for X in views])
 
-        return read_frame(self, frame, allow_missing_columns)
+    def _read(self, frame: Any, allow_missing_columns: bool) -> AbstractContextManager["Sheet"]:
+        require("pyarrow", "tables")
+        from cotrain._labelling.columns import read_frame
+
+        return read_frame(frame, self.columns, self.known.columns, allow_missing_columns)
 
     @abstractmethod
-    def _encode(self, sheet: "Contents[Any]") -> list[Matrix | None]:
+    def _encode(self, sheet: "Sheet") -> list[Matrix | None]:
         """Return the views, with None for one whose columns `sheet` lacks."""
 
     @abstractmethod
@@ -147,35 +212,23 @@ class TableClassifier(ABC):
         """Return the classifier's own opinion."""
 
     @abstractmethod
-    def _unfamiliar(self, sheet: "Contents[Any]", views: Sequence[Matrix | None]) -> Booleans:
+    def _unfamiliar(self, sheet: "Sheet", views: Sequence[Matrix | None]) -> Booleans:
         """Mark the rows in which the model knows nothing."""
 
-    def _answers(self, sheet: "Contents[Any]") -> Integers:
-        """Return the number of each row's answer, or -1."""
-        return np.full(len(sheet), -1)
 
-
-@stored(
-    "PoolTableModel",
-    features="features",
-    classifier="classifier",
-    columns="columns",
-    answered="answered",
-    answers="answers",
-    has_header="has_header",
-    origin="origin",
-)
+@stored("PoolTableModel", annotated=True)
 @dataclass(frozen=True, repr=False, eq=False)
 class TableModel(TableClassifier):
-    """It knows the `answered` rows again by the digests of their cells in `columns`."""
+    """A pool learner's model, with the features of a table."""
 
     features: TableViews
     classifier: PoolPredictor
     columns: list[str]
-    answered: Integers
-    answers: Integers
     has_header: bool
     origin: str
+    known: KnownRows
+    n_lessons: int
+    mark: int | None
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -185,72 +238,11 @@ class TableModel(TableClassifier):
     def encoder_name(self) -> str | None:
         return self.features.encoder_name
 
-    def learner(self, sheet: "Contents[Any]", seed: int) -> PoolCoTraining | None:
-        views, classes = self._encode(sheet), self.classes
-        answers = self.known_answers(sheet)
-        # Without the rows that it learnt from, a new learner would know less than the classifier.
-        if any(view is None for view in views) or len(answers) < len(self.answers):
-            return None
-        learner = PoolCoTraining(views, classes, hints=self.features.hints(classes), seed=seed)
-        for row, label in answers.items():
-            learner.tell(row, label)
-        return learner
-
-    def _encode(self, sheet: "Contents[Any]") -> list[Matrix | None]:
+    def _encode(self, sheet: "Sheet") -> list[Matrix | None]:
         return self.features.transform(sheet)
 
     def _probabilities(self, views: Sequence[Matrix | None]) -> Floats:
         return self.classifier.predict_proba(views)
 
-    def _unfamiliar(self, sheet: "Contents[Any]", views: Sequence[Matrix | None]) -> Booleans:
+    def _unfamiliar(self, sheet: "Sheet", views: Sequence[Matrix | None]) -> Booleans:
         return self.features.unfamiliar(sheet)
-
-    def _answers(self, sheet: "Contents[Any]") -> Integers:
-        from cotrain._labelling.copies import digests_by_value
-
-        if not len(self.answered) or not set(self.columns) <= sheet.cells.keys():
-            return super()._answers(sheet)
-        order = np.argsort(self.answered)
-        wanted = digests_by_value(sheet, self.features, self.columns)
-        at = order[self.answered.searchsorted(wanted, sorter=order).clip(max=len(order) - 1)]
-        return np.where(self.answered[at] == wanted, self.answers[at], -1)
-
-    def _restore(self) -> None:
-        is_class = (self.answers >= 0) & (self.answers < len(self.classes))
-        if self.answers.ndim != 1 or self.answered.shape != is_class.shape or not is_class.all():
-            raise ValueError("its answers and their rows do not match")
-        if not self.columns or not all(isinstance(name, str) for name in self.classes):
-            raise ValueError("its columns or its classes have no names")
-
-
-@stored("TableModel", view1="view1", view2="view2", classifier="classifier", origin="origin")
-@dataclass(frozen=True, repr=False, eq=False)
-class StreamTableModel(TableClassifier):
-    """The first kind of table model, which is read but no longer made. It lists no answers."""
-
-    view1: StreamView
-    view2: StreamView
-    classifier: BudgetedCoTraining
-    origin: str
-
-    has_header = True
-
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        return {encoding.column: encoding.kind for encoding in self.view1 + self.view2}
-
-    @property
-    def columns(self) -> list[str]:  # type: ignore[override]
-        return [encoding.column for encoding in self.view1 + self.view2]
-
-    def _encode(self, sheet: "Contents[Any]") -> list[Matrix | None]:
-        from cotrain.tables._stream_views import encode_view
-
-        return [encode_view(self.view1, sheet), encode_view(self.view2, sheet)]
-
-    def _probabilities(self, views: Sequence[Matrix | None]) -> Floats:
-        return self.classifier.predict_proba(*views)
-
-    def _unfamiliar(self, sheet: "Contents[Any]", views: Sequence[Matrix | None]) -> Booleans:
-        n_features: Integers = np.sum([X.getnnz(axis=1) for X in views if X is not None], axis=0)
-        return np.logical_not(n_features)

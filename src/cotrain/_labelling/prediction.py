@@ -1,9 +1,7 @@
 """Adding a model's predictions to a table, a chunk of its rows at a time."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,99 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cotrain._data.types import Floats
-from cotrain._labelling.journal import journal_path
-from cotrain._labelling.model import TableClassifier, TableModel
-from cotrain.storage._archive import load
+from cotrain._labelling.columns import as_at_labelling, columns_present
+from cotrain._labelling.model import TableClassifier
 from cotrain.tables import _limits as limits
 from cotrain.tables._cells import texts_array
-from cotrain.tables._errors import TableError, listing
+from cotrain.tables._errors import listing
 from cotrain.tables._formats import (
     ReadOptions,
     Table,
     TableFile,
     format_of,
-    open_table,
     write_chunks,
 )
-from cotrain.tables._frames import frame_table
-from cotrain.tables._names import name_key, near_matches, unused_name
+from cotrain.tables._names import name_key, unused_name
 from cotrain.tables._numbers import Evidence
 from cotrain.tables._sheet import Sheet
 
-#: By these an earlier output is known. The oldest have no third.
-MARKS_OF_OUTPUT = ("prediction", "confidence")
 _SOURCES = ("answer", "unsure", "guess", "model")
 _PROBABILITIES_AT_ONCE = 2_000_000
-
-
-def load_model(path: Path, encoder: str | None = None) -> TableClassifier:
-    """Open a model that ``cotrain label`` saved. `encoder` is where its encoder is now."""
-    if not path.exists() and journal_path(path).exists():
-        raise TableError(
-            f"{path} has answers but was never saved; run the same cotrain label, and quit with q"
-        )
-    model: object = load(path)
-    if not isinstance(model, TableClassifier):
-        raise TableError(
-            f"{path} is a {type(model).__name__}, which knows nothing of columns; "
-            "expected a model from cotrain label"
-        )
-    if encoder is not None:
-        if not (isinstance(model, TableModel) and model.encoder_name):
-            raise TableError(f"{path} was made without an encoder; leave out --encoder")
-        model.features.use_encoder(encoder)
-    return model
-
-
-def is_behind_its_answers(path: Path) -> bool:
-    """Return whether a sitting was cut short after the model at `path` was saved."""
-    answers = journal_path(path)
-    return answers.exists() and answers.stat().st_mtime_ns > path.stat().st_mtime_ns
-
-
-def read_for(
-    model: TableClassifier, path: Path, options: ReadOptions, others: Sequence[str] = ()
-) -> Sheet:
-    """Read those of the model's columns that the table at `path` has, and the `others`."""
-    table = open_table(path, [*model.columns, *others], _as_at_labelling(model, options))
-    return Sheet(table, _columns_present(model, table, refusal=None), others)
-
-
-@contextmanager
-def read_frame(model: TableClassifier, frame: Any, allow_missing_columns: bool) -> Iterator[Sheet]:
-    """Yield the model's columns of a frame or of records, and then warn of what came up."""
-    # As in a file, an empty row gets no prediction.
-    table = replace(frame_table(frame, model.columns), keeps_empty_rows=False)
-    refusal = None if allow_missing_columns else "allow_missing_columns=True"
-    yield Sheet(table, _columns_present(model, table, refusal) if len(table) else [])
-    for note in table.notes:
-        warnings.warn(note, stacklevel=4)
-
-
-def _as_at_labelling(model: TableClassifier, options: ReadOptions) -> ReadOptions:
-    # Without this, a row of data that holds a 1 and a 2 would pass for the header.
-    return replace(options, header=options.header and model.has_header)
-
-
-def _columns_present(model: TableClassifier, table: Table, refusal: str | None) -> list[str]:
-    """Return those that `table` has. If it must have all, the `refusal` names the way round."""
-    keys = set(map(name_key, table.names))
-    present = [name for name in model.columns if name_key(name) in keys]
-    absent = [name for name in model.columns if name_key(name) not in keys]
-    if not present:
-        raise TableError(
-            f"{table.title} has none of the model's columns, {listing(model.columns)}; "
-            f"it has {listing(table.names)}"
-        )
-    if absent:
-        used = set(map(name_key, present))
-        near = near_matches(absent[0], [name for name in table.names if name_key(name) not in used])
-        lack = f"{table.title} lacks {listing(absent)}, which the model learnt from"
-        guess = f"; did you mean {listing(near)}? Then rename it" if near else ""
-        if refusal:
-            raise TableError(f"{lack}{guess}; to predict from the rest alone, pass {refusal}")
-        table.note(f"{lack}, so the predictions rest on {listing(present)} alone{guess}")
-    return present
 
 
 @dataclass
@@ -125,7 +48,7 @@ class Prediction:
 
     def write(self, path: Path, options: ReadOptions, out: Path, into: Path | None = None) -> None:
         """Copy the table at `path`, with a prediction for each row that holds data."""
-        options = _as_at_labelling(self.model, options)
+        options = as_at_labelling(options, self.model.has_header)
         with TableFile(path, self.model.columns, options, limits.BYTES_IN_CHUNKS) as file:
             write_chunks(out, self._extended(file, format_of(out)), into)
         if n_guesses := self.by_source["guess"]:
@@ -152,7 +75,7 @@ class Prediction:
 
     def _sheet(self, table: Table) -> Sheet:
         refusal = None if self.allow_missing_columns else "--allow-missing-columns"
-        return Sheet(table, _columns_present(self.model, table, refusal))
+        return Sheet(table, columns_present(self.model.columns, table, refusal))
 
     def _evidence(self, chunks: Iterable[Table]) -> dict[tuple[str, str], Evidence]:
         """Go through the file once beforehand, since a late date may settle an early one."""
@@ -165,7 +88,7 @@ class Prediction:
         return found
 
     def _new_names(self, table: Table) -> list[str]:
-        usual = [*MARKS_OF_OUTPUT, "source"]
+        usual = ["prediction", "confidence", "source"]
         usual += [f"probability_{name}" for name in self.model.classes if self.with_probabilities]
         keys = set(map(name_key, table.names))
         names = [unused_name(n, table.names + usual) if name_key(n) in keys else n for n in usual]
@@ -174,7 +97,8 @@ class Prediction:
         return names
 
     def _additions(self, sheet: Sheet, has_comma: bool) -> list[pa.Array]:
-        found, classes = self.model.classify(sheet), self.model.classes
+        n_before = self.by_source.total()
+        found, classes = self.model.classify(sheet, n_before), self.model.classes
         is_unsure = found.confidence < self.min_confidence
         sources = np.select([found.is_answered, is_unsure, found.is_unfamiliar], [0, 1, 2], 3)
         self.n_rows += sheet.n_table_rows
@@ -188,7 +112,8 @@ class Prediction:
             texts_array(_SOURCES).take(sources),
         ]
         if self.with_probabilities:
-            columns += [_figures(p, has_comma) for p in self.model.probabilities(sheet).round(6).T]
+            chances = self.model.probabilities(sheet, n_before).round(6)
+            columns += [_figures(p, has_comma) for p in chances.T]
         entries = np.full(sheet.n_table_rows, -1)
         entries[sheet.places] = np.arange(len(sheet))
         return [column.take(pa.array(entries, mask=entries < 0)) for column in columns]

@@ -28,6 +28,7 @@ def predict(
         bool,
         typer.Option("--allow-missing-columns", help="Go on if the table lacks a model's column."),
     ] = False,
+    overwrite: shared.Overwrite = False,
     encoder: Annotated[
         str | None, option("NAME", "Where the model's encoder is now, if it has moved.")
     ] = None,
@@ -46,12 +47,13 @@ def predict(
     Example: cotrain predict news.cotrain more.csv --out labelled.csv
     """
     shared.require_tables(())
-    from cotrain._labelling import outputs, prediction
+    from cotrain._labelling import prediction
+    from cotrain._labelling.derive import current_model
+    from cotrain._labelling.outputs import Output
     from cotrain.tables._formats import ReadOptions
 
     min_confidence = as_real("--min-confidence", min_confidence, "[0, 1]")
-    outputs.check_target(out, "--out", [model, table])
-    outputs.check_table_target(out, "--out", prediction.MARKS_OF_OUTPUT)
+    output = Output(out, "--out", [table, model], overwrite=overwrite)
     options = ReadOptions.from_flags(
         table,
         encoding,
@@ -61,15 +63,13 @@ def predict(
         ignore_bad_cells=ignore_bad_cells,
         header=not no_header,
     )
-    table_model = prediction.load_model(model, encoder)
+    notes: list[str] = []
+    table_model = current_model(model, table, encoder, notes.append)
     run = prediction.Prediction(table_model, min_confidence, probabilities, allow_missing_columns)
-    with nullcontext() if table_model.encoder_name else shared.working(f"Predicting {table}"):
-        run.write(table, options, out)
-    if prediction.is_behind_its_answers(model):
-        run.notes.append(
-            f"{model} is older than its answers; "
-            "to learn from them all, run the same cotrain label, and quit with q"
-        )
+    bar = nullcontext() if table_model.encoder_name else shared.working(f"Predicting {table}")
+    with bar, output.writing() as scratch:
+        run.write(table, options, out, into=scratch)
+    run.notes += notes
     for note in run.notes:
         shared.remark(note)
     n_answered, n_unsure = run.by_source["answer"], run.by_source["unsure"]

@@ -72,9 +72,9 @@ class Prompt:
         shown = {name: _shortened(text) for name, text in cells.items()}
         keys = self._keys(likeliest)
         names = list(dict.fromkeys([*likeliest, *self._classes]))
-        # Later entries win: a key or an action comes before a class that is spelt just like it.
+        # Later entries win: a key comes before a class that is spelt just like it.
         choices: dict[str, str | Action] = {**self._by_name, **keys}
-        choices |= {action.value: action for action in (*actions, Action.MORE)}
+        choices |= {self._key_of(action): action for action in (*actions, Action.MORE)}
         top = Text.assemble("\n", (printable(heading), "reverse"))
         for line in status.splitlines():
             top.append(f"\n{printable(line)}", "dim")
@@ -89,6 +89,11 @@ class Prompt:
                     return choice
         return Action.QUIT
 
+    def _key_of(self, action: Action) -> str:
+        """Where a class can be typed by its name, an action of the same letter gives way to it."""
+        takes_names = not (self._is_few and self._keyboard.has_keys)
+        return ":" * (takes_names and action.value in self._by_name) + action.value
+
     def _keys(self, likeliest: Sequence[str]) -> dict[str, str]:
         # A program that writes to a pipe cannot see the suggestions, so its numbers never move.
         if self._is_few or not self._keyboard.has_keys:
@@ -100,7 +105,7 @@ class Prompt:
     def _read(self, keys: Mapping[str, str], names: Sequence[str]) -> str | None:
         if self._is_few:
             return self._keyboard.read_key()
-        return self._keyboard.read("> ", keys=[*keys, Action.SEARCH.value], names=names)
+        return self._keyboard.read("> ", keys=[*keys, self._key_of(Action.SEARCH)], names=names)
 
     def _complete(self, typed: str, names: Sequence[str], default: str | None) -> str | None:
         """Return the one class of which `typed` is a part, or say why there is none."""
@@ -131,7 +136,7 @@ class Prompt:
             line = Text("  ").join(offers)
             fits = line.cell_len <= self._console.width
             parts.append(line if fits else Columns(offers, padding=(0, 2), column_first=True))
-        footer = Text("  ").join(_menu({action.value: action.name.lower() for action in actions}))
+        footer = Text("  ").join(_menu({self._key_of(a): a.name.lower() for a in actions}))
         if not self._keyboard.has_keys:
             footer.append("  (then Enter)")
         elif not self._is_few:

@@ -1,4 +1,4 @@
-"""What ``label`` and ``predict`` share: the options for reading a table, and their remarks."""
+"""What ``label``, ``review`` and ``predict`` share: their options, and their remarks."""
 
 import shutil
 import sys
@@ -6,11 +6,13 @@ import textwrap
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 import typer
 
-from cotrain._data.checks import require
+from cotrain._data.checks import as_count, require
+from cotrain.cli._options import option
 from cotrain.cli._output import printable, progress_bar
 
 Encoding: TypeAlias = Annotated[
@@ -33,6 +35,17 @@ IgnoreBadCells: TypeAlias = Annotated[
 NoHeader: TypeAlias = Annotated[
     bool, typer.Option("--no-header", help="The first row is data. Columns are named 1, 2, ...")
 ]
+Overwrite: TypeAlias = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that is not cotrain's own last output.")
+]
+By: TypeAlias = Annotated[str | None, option("NAME", "Who gives the answers, for the record.")]
+Questions: TypeAlias = Annotated[
+    Path | None, option("FILE", "Write the next questions as a table, for someone to fill in.")
+]
+Batch: TypeAlias = Annotated[int | None, option("N", "How many to write, if not 50.")]
+Imports: TypeAlias = Annotated[
+    list[Path] | None, option("FILE", "Read such a table back. Can be repeated.", "--import")
+]
 Encoder: TypeAlias = Annotated[
     str | None,
     typer.Option(
@@ -43,12 +56,26 @@ Encoder: TypeAlias = Annotated[
 ]
 
 _PATIENCE_SECONDS = 0.1
+_USUAL_BATCH = 50
 
 
 def require_tables(modules: Sequence[str] = ("prompt_toolkit",)) -> None:
     """Name the extra if Arrow, or one of the `modules`, is missing."""
     for module in ("pyarrow", *modules):
         require(module, "tables")
+
+
+def batch_size(batch: int | None) -> int:
+    """Check ``--batch``."""
+    return as_count("--batch", _USUAL_BATCH if batch is None else batch, 1)
+
+
+def person_named(by: str | None) -> str:
+    """Check ``--by``, and return an empty name for none."""
+    name = " ".join((by or "").split())
+    if by is not None and not (name and name.isprintable()):
+        raise ValueError(f"--by takes a person's name, got {by!r}")
+    return name
 
 
 def remark(text: str) -> None:
@@ -60,6 +87,20 @@ def remark(text: str) -> None:
             note, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
         )
     print(note, file=sys.stderr)
+
+
+class Remarks:
+    """Tells each note of a growing list once."""
+
+    def __init__(self, notes: Sequence[str]) -> None:
+        self._notes, self._told = notes, set[str]()
+
+    def tell(self) -> None:
+        """Print those that are new."""
+        for note in self._notes:
+            if note not in self._told:
+                self._told.add(note)
+                remark(note)
 
 
 @contextmanager

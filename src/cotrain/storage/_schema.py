@@ -36,7 +36,10 @@ _HOMES = "algorithms", "learners", "covers", "splitting", "_labelling.model"
 _HOMES_BY_NAME = {
     "ActiveCoTrainingClassifier": "sklearn",
     "PoolCoTrainingClassifier": "sklearn",
-    "SavedReview": "_labelling.review.sitting",
+    "PausedReview": "_labelling.review",
+    "SavedReview": "_old_formats.reviews",
+    "FoldedRows": "_old_formats.table_models",
+    "TableModel": "_old_formats.table_models",
 }
 
 

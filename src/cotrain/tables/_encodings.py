@@ -180,47 +180,6 @@ class EncoderIdentity:
         _check_finite(self.embedding)
 
 
-@stored("WordsColumn", column="column", words="words", weights="weights")
-@dataclass(frozen=True)
-class Words:
-    """Text as binary tf-idf of unit length: the vocabulary, and each word's weight."""
-
-    column: str
-    words: list[str]
-    weights: Floats
-
-    kind: ClassVar[Literal["text"]] = "text"
-
-    @property
-    def n_features(self) -> int:
-        return len(self.words)
-
-    def _restore(self) -> None:
-        if self.weights.shape != (len(set(self.words)),) or not self.words:
-            raise ValueError("its words and their weights do not match")
-
-
-@stored("NumbersColumn", column="column", mean="mean", deviation="deviation", kind="kind")
-@dataclass(frozen=True)
-class Numbers:
-    """Numbers or dates, standardised and clipped. A missing one counts as the mean."""
-
-    column: str
-    mean: float
-    deviation: float
-    kind: Literal["number", "date"]
-
-    n_features: ClassVar[int] = 1
-
-    def _restore(self) -> None:
-        if not (math.isfinite(self.mean) and self.deviation > 0):
-            raise ValueError("a column's mean or deviation is impossible")
-
-
-#: A view of the table models that learnt from a stream, which are read but no longer made.
-StreamView: TypeAlias = list[Words | Categories | Numbers]
-
-
 def _check_finite(*arrays: Floats) -> None:
     if not all(array.ndim == 1 and len(array) and np.isfinite(array).all() for array in arrays):
         raise ValueError("what was fitted to a column is not a list of finite numbers")

@@ -1,7 +1,7 @@
 """The named columns of a table, in memory, and the numbers and dates in them."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, Generic, Literal, TypeVar
 
@@ -143,17 +143,6 @@ class Contents(Generic[_SourceT]):
             read = read_numbers if kind == "number" else read_dates
             self._readings[name, kind] = read(self.cells[name])
         return self._readings[name, kind]
-
-    def cells_by_value(
-        self, kinds: Mapping[str, Kind], conventions: Mapping[str, str]
-    ) -> dict[str, Cells]:
-        """Return the `cells` with each number and date in one spelling, however it was saved."""
-        cells = dict(self.cells)
-        for name, kind in kinds.items():
-            if name in cells and (kind == "number" or kind == "date"):
-                values, _ = self.read(name, kind, conventions.get(name))
-                cells[name] = Cells.of_arrow(pa.array(values))
-        return cells
 
     def vectors(self, name: str, size: int | None = None) -> Array:
         """Return a column of lists of `size` numbers as a matrix, with NaN where there is none."""

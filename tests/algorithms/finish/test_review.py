@@ -8,7 +8,7 @@ import pytest
 
 import cotrain
 from cotrain import Review
-from cotrain._labelling.review.sitting import SavedReview
+from cotrain._old_formats.reviews import SavedReview
 from cotrain.algorithms._finish.rule import check_rate
 from tests.algorithms.finish import drafts
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.cli.sittings import COMMAND, Person
+from tests.cli.sessions import COMMAND, Person
 from tests.tables.news import news, write_csv
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from tests.cli.sittings import CLASSES, COMMAND, another, fill_in, key_of, lines_asked
+from tests.cli.sessions import CLASSES, COMMAND, another, fill_in, key_of, lines_asked
 from tests.tables.news import news, read_csv, write_csv
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cotrain.tables._formats import write_table
-from tests.cli.sittings import COMMAND, another, key_of, lines_asked
+from tests.cli.sessions import COMMAND, another, key_of, lines_asked
 from tests.tables.news import HEADER, VIEWS, news, read_csv, write_csv
 
 KNOWN = "--known-labels", "label"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cotrain.cli._table_options import remark
-from tests.cli.sittings import COMMAND
+from tests.cli.sessions import COMMAND
 from tests.tables.news import news, write_csv
 
 

@@ -1,12 +1,11 @@
 """``cotrain label`` with a person as the oracle."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.cli.sittings import COMMAND, lines_asked
+from tests.cli.sessions import COMMAND, lines_asked
 from tests.tables.news import VIEWS, news, read_csv, topic_of, write_csv
 
 
@@ -24,16 +23,27 @@ def test_quitting_and_ctrl_c_do_not_change_the_questions(sit):
     assert lines_asked(first)[:-1] + lines_asked(second)[:-1] + lines_asked(third) == unbroken
 
 
-def test_predict_says_when_the_model_lacks_the_latest_answers(sit, run):
-    def notes():
-        return run("predict", "m", "t.csv", "--out", "out.csv", "--json").json["notes"]
+def test_predict_refits_a_model_that_lacks_the_latest_answers(sit, run, table):
+    def predict(path):
+        return run("predict", "m", path, "--out", "out.csv", "--json").json
 
-    sit("...q")
-    os.utime("m", (0, 0))  # File times are too coarse to order two sittings this brief.
     sit("..^")
-    assert "older than its answers" in notes()[0]
+    assert predict("t.csv")["n_answered"] == 2
+    sit("..^")
+    assert (predict("t.csv")["n_answered"], predict("t.csv")["notes"]) == (4, [])
+    before = Path("m").read_bytes()
     sit("q")
-    assert notes() == []
+    assert Path("m").read_bytes() == before
+
+
+def test_without_its_table_a_model_that_is_behind_gives_no_stale_answer(sit, run, table):
+    line = lines_asked(sit("1q"))[0]
+    sit(["2", "e", str(line), "3", "^"])
+    write_csv(Path("one.csv"), [news(200)[line - 2]])
+    table.unlink()
+    assert "older than its answers" in run("predict", "m", "one.csv", "--out", "out.csv").err
+    (row,) = read_csv(Path("out.csv"))
+    assert (row["prediction"], row["source"]) == ("NA", "answer")
 
 
 def test_an_undone_mistake_leaves_no_trace(sit):
@@ -106,14 +116,14 @@ def test_a_decimal_mark_is_not_forgotten_between_sittings(sit, table):
     assert sit("q", command=command).json["n_labels"] == 2
 
 
-def test_copies_are_asked_once_and_share_the_answer_or_the_skip(sit, run, table, tmp_path):
+def test_near_copies_are_asked_once_and_only_equal_rows_share_the_answer(sit, run, table, tmp_path):
     rows = news(6)
     write_csv(table, rows + [[n, f" {title.upper()}", *rest] for n, title, *rest in rows] + rows)
     asked = lines_asked(sit("s11111"))
     assert sorted(asked) == [2, 3, 4, 5, 6, 7]
     run("predict", "m", "t.csv", "--out", "out.csv")
     for n, row in enumerate(read_csv(tmp_path / "out.csv")):
-        assert (row["source"] == "answer") == (n % 6 + 2 != asked[0])
+        assert (row["source"] == "answer") == (n % 6 + 2 != asked[0] and n // 6 != 1)
 
 
 def test_the_answers_and_model_of_version_1_resume(sit, run, table, tmp_path):

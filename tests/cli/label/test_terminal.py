@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.sittings import CLASSES, COMMAND, another, fill_in, key_of
+from tests.cli.sessions import CLASSES, COMMAND, another, fill_in, key_of
 from tests.tables.news import VIEWS, news, read_csv, topic_of, write_csv
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -1,4 +1,6 @@
-"""Reviews, and the pools that they are of."""
+"""Reviews, the pools that they are of, and the models of tables."""
+
+from hashlib import blake2b
 
 import numpy as np
 
@@ -43,3 +45,34 @@ def gather_terms(record: Record) -> None:
     }
     record.fields["rule"] = Record("ReviewRule", rule)
     record.fields["is_spent"] = bool((old["answers"][~is_known] != MISSING).any())
+
+
+@upgrades("SavedReview")
+def check_earlier_labels(record: Record) -> None:
+    """Give the command line the review's rule, with the rows that it trusted at the queue's end."""
+    review = Record("Review", dict(record.fields["review"].fields))
+    gather_terms(review)
+    rule = review.fields["rule"].fields
+    queue, uniforms = rule["queue"].fields, rule["uniforms"].copy()
+    trusted = np.flatnonzero(is_trusted := np.isinf(uniforms))
+    key = int.from_bytes(
+        blake2b(uniforms.astype("<f8").tobytes(), digest_size=16).digest(), "little"
+    )
+    uniforms[trusted] = np.random.default_rng(key).random(len(trusted))
+    queue["order"], rule["uniforms"] = np.append(queue["order"], trusted), uniforms
+    for name in "answers", "first_answers":
+        rule[name] = np.where(is_trusted, MISSING, rule[name])
+    rule["terms"].fields["seed"] = record.fields["seed"]
+    record.fields["rule"] = review.fields["rule"]
+
+
+@upgrades("PoolTableModel")
+def gather_known_rows(record: Record) -> None:
+    fields = record.fields
+    known = {"digests": fields.pop("answered"), "labels": fields.pop("answers")}
+    known |= {"columns": fields["columns"], "features": fields["features"]}
+    fields |= {
+        "known": Record("FoldedRows", known),
+        "n_lessons": len(known["labels"]),
+        "mark": None,
+    }

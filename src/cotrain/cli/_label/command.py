@@ -13,8 +13,6 @@ from cotrain.cli._output import JsonFlag
 if TYPE_CHECKING:
     from cotrain.tables._encodings import Kind
 
-_USUAL_BATCH = 50
-
 
 def label(
     model: Annotated[Path, option("FILE", "The model to write.")],
@@ -36,13 +34,10 @@ def label(
         Path | None, option("FILE", "A table of example texts, with a column 'label'.")
     ] = None,
     find: Annotated[str | None, option("CLASS", "Ask about its likeliest rows first.")] = None,
-    questions: Annotated[
-        Path | None, option("FILE", "Write the next questions as a table, for someone to fill in.")
-    ] = None,
-    batch: Annotated[int | None, option("N", "How many to write, if not 50.")] = None,
-    imports: Annotated[
-        list[Path] | None, option("FILE", "Read such a table back. Can be repeated.", "--import")
-    ] = None,
+    by: shared.By = None,
+    questions: shared.Questions = None,
+    batch: shared.Batch = None,
+    imports: shared.Imports = None,
     recheck: Annotated[
         int | None, option("N", "Ask again about the N most contradicted answers.")
     ] = None,
@@ -55,6 +50,7 @@ def label(
     rematch: Annotated[
         bool, typer.Option("--rematch", help="Go on although the table has changed.")
     ] = False,
+    overwrite: shared.Overwrite = False,
     label_column: Annotated[
         str | None, option("NAME", "Take the answers from this column.")
     ] = None,
@@ -96,7 +92,7 @@ def label(
     if table is None:
         if export is None or imports or questions or rename or recheck:
             raise ValueError("no table is given; name one, or pass --export for the answers so far")
-        person.export_only(model, export).show(json)
+        person.export_only(model, export, overwrite=overwrite).show(json)
         return
     request = Request(
         table,
@@ -130,18 +126,20 @@ def label(
             "--rematch": rematch,
             "--questions": questions,
         }
-        own |= {"--import": imports, "--recheck": recheck, "--rename": rename}
+        own |= {"--import": imports, "--recheck": recheck, "--rename": rename, "--by": by}
         if misplaced := next((name for name, value in own.items() if value), None):
             raise ValueError(f"{misplaced} is for your own answers, not for --label-column")
         holdout = None if holdout is None else as_real("--holdout", holdout, "(0, 1)")
         epsilon = None if epsilon is None else as_real("--epsilon", epsilon, "(0, 1)")
-        report = column.run(request, model, label_column, holdout, epsilon)
+        report = column.run(request, model, label_column, holdout, epsilon, overwrite=overwrite)
     elif holdout is not None:
         raise ValueError("--holdout needs labels to test on; name them with --label-column")
     else:
-        size = as_count("--batch", _USUAL_BATCH if batch is None else batch, 1)
+        size, name = shared.batch_size(batch), shared.person_named(by)
         recheck = None if recheck is None else as_count("--recheck", recheck, 1)
-        plan = person.Plan(export, rematch, rename or [], imports or [], questions, size, recheck)
+        plan = person.Plan(
+            export, rematch, rename or [], imports or [], questions, size, recheck, name, overwrite
+        )
         report = person.run(request, model, plan)
     report.show(json)
 

@@ -11,7 +11,9 @@ from cotrain._evaluation.audit import Audit
 from cotrain._evaluation.scores import Rate
 from cotrain._labelling.evaluation import Evaluation
 from cotrain._labelling.jobs import Job
-from cotrain._labelling.sitting import Sitting
+from cotrain._labelling.ledger import Agreement
+from cotrain._labelling.session import LabelSession
+from cotrain.cli._conversation import claims
 from cotrain.cli._output import print_facts, print_json, print_table, printable
 from cotrain.cli._table_options import remark
 from cotrain.tables._encodings import Kind
@@ -19,7 +21,7 @@ from cotrain.tables._errors import listing
 
 _MOST_CLASSES_LISTED = 9
 _MOST_CONFLICTS_LISTED = 20
-_MOST_MISTAKES_LISTED = 10
+_MOST_MISTAKES_LISTED = _MOST_PAIRS_LISTED = 10
 _BASIS = (
     "from the model's confidence in the other rows, calibrated on your answers; "
     "those are no fair sample, so it is no guarantee"
@@ -59,9 +61,7 @@ class Report:
             "labels": {name: counts[name] for name in classes},
             "notes": job.sheet.table.notes,
         }
-        spent = f"{n_labels - n_known:,} of {budget:,}" + (
-            f" and {n_known:,} known" * (n_known > 0)
-        )
+        spent = of_budget(n_labels - n_known, budget) + f" and {n_known:,} known" * (n_known > 0)
         per_class = ", ".join(f"{name} {counts[name]:,}" for name in classes if counts[name])
         self.lines[:0] = [*describe(job), ("Labels", f"{spent}: {per_class or 'none yet'}")]
         if n_examples:
@@ -70,33 +70,50 @@ class Report:
             which = listing(unseen) if len(unseen) <= 3 else f"{len(unseen)} classes"
             remark(f"there is no label yet for {which}; try --find CLASS")
 
-    def add_sitting(self, sitting: Sitting) -> None:
+    def add_session(self, session: LabelSession) -> None:
         """Say where the labelling stands."""
         self.add_labels(
-            sitting.job,
-            sitting.classes.names,
-            sitting.counts,
-            len(sitting.known),
-            len(sitting.journal.examples),
+            session.job,
+            session.classes.names,
+            session.counts,
+            session.n_labels - session.n_asked,
+            len(session.record.examples),
         )
-        rows, trend = sorted(sitting.conflicts), sitting.trend
+        ledger = session.ledger
+        rows, trend = sorted(ledger.conflicts), session.trend
         self.figures |= {
             "estimated_accuracy": trend[-1][1] if trend else None,
-            "n_out": len(sitting.out),
+            "n_out": len(session.out),
+            "n_matched_exactly": sum(row >= 0 for row in ledger.places) - ledger.n_by_value,
+            "n_matched_by_value": ledger.n_by_value,
             "conflicts": [
-                {"row": sitting.number(row), "answers": sitting.claims(row)} for row in rows
+                {"row": session.rows.number(row), "answers": session.claims(row)} for row in rows
             ],
         }
         if trend:
             self.lines.append(("Estimate", f"accuracy {estimate(trend)}, {_BASIS}"))
-        if sitting.out:
-            self.lines.append(("Out", f"{len(sitting.out):,} questions in batches"))
+        if session.out:
+            self.lines.append(("Out", f"{len(session.out):,} questions in batches"))
         if rows:
             self.lines.append(("Conflicts", f"{len(rows):,}, asked again before any other row"))
-        row_word = sitting.job.sheet.table.row_word
+        row_word = session.job.sheet.table.row_word
         for row in rows[:_MOST_CONFLICTS_LISTED]:
-            self.lines.append(("", f"{row_word} {sitting.number(row)}: {claims(sitting, row)}"))
+            self.lines.append(
+                ("", f"{row_word} {session.rows.number(row)}: {claims(session.claims(row))}")
+            )
         if len(rows) > _MOST_CONFLICTS_LISTED:
+            self.lines.append(("", "and more; --json lists them all"))
+        self._add_agreement(ledger.agreement())
+
+    def _add_agreement(self, pairs: Sequence[Agreement]) -> None:
+        self.figures["agreement"] = [pair._asdict() for pair in pairs]
+        most_rows_first = sorted(pairs, key=lambda pair: -pair.n_rows)
+        for at, (first, second, n_rows, n_agreed) in enumerate(
+            most_rows_first[:_MOST_PAIRS_LISTED]
+        ):
+            share = f"{n_agreed:,} of {n_rows:,} rows ({n_agreed / n_rows:.0%})"
+            self.lines.append(("" if at else "Agreement", f"{first} and {second}: {share}"))
+        if len(pairs) > _MOST_PAIRS_LISTED:
             self.lines.append(("", "and more; --json lists them all"))
 
     def add_import(self, n_new: int) -> None:
@@ -126,10 +143,10 @@ class Report:
         self.figures |= {"export": str(path), "n_exported": n_answers}
         self.lines.append(("Exported", f"{path}, {n_answers:,} answers"))
 
-    def add_next_steps(self, sitting: Sitting, model: Path) -> None:
+    def add_next_steps(self, session: LabelSession, model: Path) -> None:
         """Point to more labels and to a guarantee."""
-        request = sitting.job.request
-        if sitting.n_asked >= request.budget:
+        request = session.job.request
+        if session.n_asked >= request.budget:
             self.lines.append(("To go on", "or to edit an answer, raise --budget"))
         command = ["cotrain", "review", str(request.table), "--model", str(model)]
         self.review_command = f"{shlex.join(command)} --epsilon 0.02 --out done.csv"
@@ -169,12 +186,6 @@ class Report:
             _print_by_class(self.evaluation.model)
 
 
-def tell_notes(job: Job) -> None:
-    """Print what reading the table has brought up."""
-    for note in job.sheet.table.notes:
-        remark(note)
-
-
 def suggest_encoder(job: Job) -> None:
     """Say what an encoder would gain, if there is text and none was mentioned."""
     if job.request.encoder is None and "text" in job.features.kinds.values():
@@ -197,6 +208,11 @@ def describe(job: Job) -> list[tuple[str, str]]:
     return lines
 
 
+def of_budget(n_asked: int, budget: int) -> str:
+    """Return a count of labels, with the budget unless batches or an earlier one went past it."""
+    return f"{n_asked:,} of {budget:,}" if n_asked <= budget else f"{n_asked:,}"
+
+
 def class_counts(classes: Sequence[str], counts: Counter[str | None]) -> str:
     """Return the count of each class, or of many classes how they are covered."""
     if len(classes) <= _MOST_CLASSES_LISTED:
@@ -212,11 +228,6 @@ def estimate(trend: Sequence[tuple[int, float]]) -> str:
     """Return the latest estimate of accuracy beside the earliest that is kept."""
     (n_before, before), (_, now) = trend[0], trend[-1]
     return f"{now:.0%}" + (f" ({before:.0%} at {n_before:,} labels)" if len(trend) > 1 else "")
-
-
-def claims(sitting: Sitting, row: int) -> str:
-    """Return who gave a row which class."""
-    return ", ".join(f"{label} ({by})" for label, by in sitting.claims(row).items())
 
 
 def _named_views(job: Job) -> list[dict[str, Kind]]:

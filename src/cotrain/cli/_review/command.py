@@ -27,6 +27,14 @@ def review(
     delta: Annotated[
         float | None, option("CHANCE", "The chance that the guarantee fails, if not 0.05.")
     ] = None,
+    find: Annotated[
+        str | None, option("CLASS", "In place of --epsilon, find a share of this class's rows.")
+    ] = None,
+    recall: Annotated[float | None, option("SHARE", "That share, if not 0.95.")] = None,
+    by: shared.By = None,
+    questions: shared.Questions = None,
+    batch: shared.Batch = None,
+    imports: shared.Imports = None,
     classes: Annotated[
         list[str] | None, option("X,Y", "The classes, if the drafts do not name just those.")
     ] = None,
@@ -42,6 +50,7 @@ def review(
     restart: Annotated[
         bool, typer.Option("--restart", help="Draw new checks, and keep the answers so far.")
     ] = False,
+    overwrite: shared.Overwrite = False,
     label_column: Annotated[
         str | None, option("NAME", "Take the answers from this column.")
     ] = None,
@@ -59,37 +68,55 @@ def review(
 ) -> None:
     """Finish a table of draft labels, with a guarantee on how many stay wrong.
 
-    You answer some rows, and the others keep their drafts. Each answer is saved at once in
-    OUT.answers, and the same command resumes.
+    You answer some rows, and the others keep their drafts. Each answer is saved at once, in
+    MODEL.answers or else OUT.answers, and the same command resumes.
 
     Example: cotrain review tickets.csv --model tickets.cotrain --epsilon 0.02 --out done.csv
     """
     shared.require_tables()
-    from cotrain._labelling import outputs
     from cotrain._labelling.classes import checked_classes
-    from cotrain._labelling.prediction import load_model
-    from cotrain._labelling.review.drafts import ADDED_COLUMNS, ColumnDrafts, ModelDrafts
-    from cotrain.cli._review import oracles
+    from cotrain._labelling.derive import current_model
+    from cotrain._labelling.drafts import ColumnDrafts, DraftSource, ModelDrafts
+    from cotrain._labelling.outputs import BatchOutput, check_target
+    from cotrain._labelling.record import record_path
+    from cotrain._labelling.review import ReviewPlan
+    from cotrain.cli._review import running
     from cotrain.tables._formats import ReadOptions
 
     if (model is None) == (draft_column is None):
         raise ValueError("say where the drafts come from, with either --model or --draft-column")
     if model is not None and (confidence_column or columns):
         raise ValueError("--confidence-column and --columns go with --draft-column, not --model")
-    if label_column is not None and (show_draft or edit or restart):
-        raise ValueError("--show-draft, --edit and --restart are for a person, not --label-column")
-    if label_column is None and str(table) == "-":
+    own: dict[str, object] = {
+        "--show-draft": show_draft,
+        "--edit": edit,
+        "--restart": restart,
+        "--by": by,
+    }
+    own |= {"--questions": questions, "--import": imports}
+    if label_column is not None and (misplaced := [name for name in own if own[name]]):
+        raise ValueError(f"{misplaced[0]} is for a person, not --label-column")
+    if not (label_column or questions or imports) and str(table) == "-":
         raise ValueError("your answers come from standard input, so the table must be a file")
+    if epsilon is not None and (find is not None or recall is not None):
+        raise ValueError("give either --epsilon, or --find with --recall")
+    if batch is not None and questions is None:
+        raise ValueError("--batch is the size of --questions FILE")
+    if edit and imports and not questions:
+        raise ValueError("--edit asks at the prompt or with --questions, and --import does neither")
     terms = {
         "epsilon": None if epsilon is None else as_real("--epsilon", epsilon, "[0, 1)"),
         "delta": None if delta is None else as_real("--delta", delta, "[1e-12, 1)"),
         "seed": None if seed is None else as_count("--seed", seed),
+        "recall": None if recall is None else as_real("--recall", recall, "(0, 1]"),
+        "find": find,
     }
     given = {name: value for name, value in terms.items() if value is not None}
     names = checked_classes(split_names("--classes", classes), "--classes") if classes else []
-    outputs.check_target(out, "--out", [table, *filter(None, [model])])
-    outputs.check_table_target(out, "--out", ADDED_COLUMNS)
-
+    inputs = [table, *(imports or []), *([model, record_path(model)] if model else [])]
+    check_target(out, "--out", [*inputs, *filter(None, [questions])])
+    plan = ReviewPlan(out, inputs, given, label_column, shared.person_named(by), restart, overwrite)
+    sent = questions and BatchOutput(questions, "--questions", inputs, overwrite=overwrite)
     options = ReadOptions.from_flags(
         table,
         encoding,
@@ -99,18 +126,23 @@ def review(
         ignore_bad_cells=ignore_bad_cells,
         header=not no_header,
     )
-    drafts: ColumnDrafts | ModelDrafts
-    with shared.working(f"Reading {table}"):
-        if model is not None:
-            drafts = ModelDrafts(table, options, load_model(model, encoder), label_column, names)
-        else:
-            shown = split_names("--columns", columns) if columns else []
-            drafts = ColumnDrafts(
+    size = shared.batch_size(batch)
+    asking = running.Asking(options, imports or [], sent, size, edit or [], show_draft, json)
+    source: DraftSource
+    if model is None:
+        shown = split_names("--columns", columns) if columns else []
+        with shared.working(f"Reading {table}"):
+            source = ColumnDrafts(
                 table, options, str(draft_column), confidence_column, label_column, shown, names
             )
-    if label_column is not None:
-        oracles.ask_column(drafts, out, given, label_column, as_json=json)
     else:
-        oracles.ask_person(
-            drafts, out, given, edit or [], show_draft=show_draft, restart=restart, as_json=json
-        )
+        notes: list[str] = []
+        drafter = current_model(model, table, encoder, notes.append)
+        has_record = running.has_own_record(model, drafter, notes.append)
+        with shared.working(f"Reading {table}"):
+            source = ModelDrafts(
+                table, options, drafter, label_column, names, has_record=has_record
+            )
+        source.rows.sheet.table.notes += notes
+        model = model if has_record else None
+    running.run(source, plan, asking, model, encoder)

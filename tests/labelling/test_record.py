@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from cotrain._labelling.answers import find_rows
-from cotrain._labelling.journal import Answer, Source, open_journal
+from cotrain._labelling.record import Answer, Source, open_record
 from cotrain.tables._errors import TableError
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "tables" / "samples"
 FIRST = Answer(2, "NA", {"title": "line\nbreak\u2028é"})
 SECOND = Answer(3, None, {"title": "b"})
 
@@ -19,35 +18,35 @@ SECOND = Answer(3, None, {"title": "b"})
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / "model.answers"
-    with open_journal(path) as journal:
-        journal.start(Source("table.csv", "digest"))
-        journal.add(FIRST)
+    with open_record(path) as record:
+        record.start(Source("table.csv", "digest"))
+        record.add(FIRST)
     return path
 
 
 def answers_in(path):
-    with open_journal(path) as journal:
-        return journal.answers
+    with open_record(path) as record:
+        return record.answers
 
 
-def test_an_undo_reaches_into_an_earlier_sitting_and_erases_nothing(path):
+def test_an_undo_reaches_into_an_earlier_session_and_erases_nothing(path):
     before = path.read_bytes()
-    with open_journal(path) as journal:
-        journal.undo()
-        journal.add(SECOND)
+    with open_record(path) as record:
+        record.undo()
+        record.add(SECOND)
     assert answers_in(path) == [SECOND]
     assert path.read_bytes().startswith(before)
 
 
 def test_a_write_cut_short_at_any_byte_spares_the_answers_before_and_after(path):
     before = path.read_bytes()
-    with open_journal(path) as journal:
-        journal.add(SECOND)
+    with open_record(path) as record:
+        record.add(SECOND)
     whole = path.read_bytes()
     for length in range(len(before), len(whole)):
         path.write_bytes(whole[:length])
-        with open_journal(path) as journal:
-            journal.add(FIRST)
+        with open_record(path) as record:
+            record.add(FIRST)
         is_complete = length == len(whole) - 1
         assert answers_in(path) == [FIRST, *[SECOND] * is_complete, FIRST]
 
@@ -55,12 +54,12 @@ def test_a_write_cut_short_at_any_byte_spares_the_answers_before_and_after(path)
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 2', b'"version": 3', "newer cotrain"),
+        (b'"version": 3', b'"version": 4', "newer cotrain"),
         (b"cotrain answers", b"shopping list", "not a file of answers"),
         (b'"row": 2', b'"row": two', "line 3 .* damaged; .* that line"),
     ],
 )
-def test_a_journal_that_cannot_be_read_is_left_as_it_is(path, old, new, message):
+def test_a_record_that_cannot_be_read_is_left_as_it_is(path, old, new, message):
     content = path.read_bytes().replace(old, new)
     path.write_bytes(content)
     with pytest.raises(TableError, match=message):
@@ -68,8 +67,8 @@ def test_a_journal_that_cannot_be_read_is_left_as_it_is(path, old, new, message)
     assert path.read_bytes() == content
 
 
-def test_two_sittings_cannot_share_a_journal(path):
-    with open_journal(path), pytest.raises(TableError, match="another cotrain label"):
+def test_two_sessions_cannot_share_a_record(path):
+    with open_record(path), pytest.raises(TableError, match="another cotrain label"):
         answers_in(path)
 
 
@@ -83,36 +82,36 @@ def test_version_1_is_still_read(tmp_path):
     assert answers[0].cells == {"title": "late goal", "words": "120"}
 
 
-def test_version_1_becomes_version_2_only_when_it_is_added_to(tmp_path):
+def test_version_1_becomes_version_3_only_when_it_is_added_to(tmp_path):
     path = Path(shutil.copy(SAMPLES / "version1.cotrain.answers", tmp_path))
     before, answers = path.read_bytes(), answers_in(path)
     assert path.read_bytes() == before
-    with open_journal(path) as journal:
-        journal.rename("nothing", "else")
-    assert path.read_bytes().startswith(before.replace(b'"version": 1', b'"version": 2'))
+    with open_record(path) as record:
+        record.rename("nothing", "else")
+    assert path.read_bytes().startswith(before.replace(b'"version": 1', b'"version": 3'))
     assert answers_in(path) == answers
 
 
 def test_version_2_is_read(tmp_path):
-    with open_journal(Path(shutil.copy(SAMPLES / "version2.cotrain.answers", tmp_path))) as journal:
-        assert [(a.row, a.label, a.by, a.batch) for a in journal.answers[2:]] == [
+    with open_record(Path(shutil.copy(SAMPLES / "version2.cotrain.answers", tmp_path))) as record:
+        assert [(a.row, a.label, a.by, a.batch) for a in record.answers[2:]] == [
             (3, "Business", "", 0),
             (5, "Sport", "ann.xlsx", 1),
             (5, "Business", "bob.csv", 1),
         ]
-        (batch,) = journal.batches
+        (batch,) = record.batches
         assert (batch.n_earlier, batch.questions[0].cells["title"]) == (3, "club sold")
-        assert journal.examples[0].cells["title"] == "cup final"
-        assert journal.settings["classes"] == ["Sport", "Money"]
+        assert record.examples[0].cells["title"] == "cup final"
+        assert record.settings["classes"] == ["Sport", "Money"]
 
 
 def test_a_class_is_followed_through_its_names_and_back(path):
-    with open_journal(path) as journal:
-        journal.rename("na", "b")
-        journal.rename("b", "c")
-        assert (journal.present_name("NA"), journal.answers[0].label) == ("c", "c")
-        journal.rename("c", "NA")
-        assert {journal.present_name(name) for name in ("NA", "b", "c")} == {"NA"}
+    with open_record(path) as record:
+        record.rename("na", "b")
+        record.rename("b", "c")
+        assert (record.present_name("NA"), record.answers[0].label) == ("c", "c")
+        record.rename("c", "NA")
+        assert {record.present_name(name) for name in ("NA", "b", "c")} == {"NA"}
 
 
 def test_a_cut_first_line_is_named_and_its_cure_works(path):
@@ -133,16 +132,9 @@ def test_a_full_disk_is_named_and_accepts_nothing(path, monkeypatch):
     def fail(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    with monkeypatch.context() as patch, open_journal(path) as journal:
+    with monkeypatch.context() as patch, open_record(path) as record:
         patch.setattr(os, "fsync", fail)
         with pytest.raises(TableError, match=r"model\.answers \(No space.*free some space"):
-            journal.add(SECOND, SECOND)
-        assert journal.answers == [FIRST]
+            record.add(SECOND, SECOND)
+        assert record.answers == [FIRST]
     assert answers_in(path) == [FIRST]
-
-
-def test_answers_follow_their_cells_and_not_their_row_numbers(sheet_of):
-    texts = ["a", "twin", "gone", "twin", "twin"]
-    answers = [Answer(row, "x", {"Title": text}) for row, text in enumerate(texts, start=2)]
-    sheet = sheet_of(title=["twin", "twin", "new", " a "])
-    assert find_rows(answers, sheet) == [3, 1, None, 0, 0]

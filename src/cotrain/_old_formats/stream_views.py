@@ -1,29 +1,29 @@
 """The views of the table models that learnt from a stream. Their features must never change."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from cotrain._data.rows import side_by_side
 from cotrain._data.types import Matrix
-from cotrain.tables._encodings import Categories, Numbers, StreamView, Words
+from cotrain._old_formats.stream_columns import Numbers, StreamView, Words
+from cotrain.tables._encodings import Categories
 from cotrain.tables._fields import encode_categories, note_if_strange
-from cotrain.tables._sheet import Contents
+from cotrain.tables._sheet import Sheet
 from cotrain.tables._words import words_of
 
 _MOST_DEVIATIONS = 5.0
 
 
-def encode_view(view: StreamView, sheet: Contents[Any]) -> Matrix | None:
+def encode_view(view: StreamView, sheet: Sheet) -> Matrix | None:
     """Return the features of each row, or None if `sheet` has none of the view's columns."""
     if not any(encoding.column in sheet.cells for encoding in view):
         return None
     return side_by_side([_encode_column(encoding, sheet) for encoding in view])
 
 
-def _encode_column(encoding: Words | Categories | Numbers, sheet: Contents[Any]) -> Matrix:
+def _encode_column(encoding: Words | Categories | Numbers, sheet: Sheet) -> Matrix:
     if encoding.column not in sheet.cells:
         return sparse.csr_matrix((len(sheet), encoding.n_features)).astype(np.float32)
     if isinstance(encoding, Words):
@@ -33,7 +33,7 @@ def _encode_column(encoding: Words | Categories | Numbers, sheet: Contents[Any])
     return _encode_numbers(encoding, sheet)
 
 
-def _encode_words(encoding: Words, sheet: Contents[Any]) -> Matrix:
+def _encode_words(encoding: Words, sheet: Sheet) -> Matrix:
     known = {word: position for position, word in enumerate(encoding.words)}
     found = [
         sorted({known[w] for w in words_of(t) if w in known}) for t in sheet.cells[encoding.column]
@@ -45,7 +45,7 @@ def _encode_words(encoding: Words, sheet: Contents[Any]) -> Matrix:
     return sparse.csr_matrix((weights, (rows, indices)), (len(found), len(known)))
 
 
-def _encode_numbers(encoding: Numbers, sheet: Contents[Any]) -> Matrix:
+def _encode_numbers(encoding: Numbers, sheet: Sheet) -> Matrix:
     with np.errstate(over="ignore"):
         scores = (sheet.values(encoding.column, encoding.kind) - encoding.mean) / encoding.deviation
     note_if_strange(sheet, encoding.column, np.abs(scores) > _MOST_DEVIATIONS)

@@ -1,1 +1,0 @@
-"""What lies behind ``cotrain review``: a table's drafts, and a review that outlasts a sitting."""
