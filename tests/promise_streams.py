@@ -1,7 +1,4 @@
-"""Streams that break a promise of independence, or keep it. Tests and benchmarks share them.
-
-None states its ``independence``, so a simulation checks them as it would a user's rows.
-"""
+"""Streams that break a promise of independence, or keep it. Tests and benchmarks share them."""
 
 import numpy as np
 from scipy import sparse
@@ -9,11 +6,24 @@ from scipy import sparse
 from cotrain.kernels import _dispatch
 
 
-class Unstated:
-    """A problem that keeps its independence to itself."""
+def run(model, problem, seed, n_rows=4096):
+    """Feed a model as a user would, with as many labels flipped as it expects."""
+    generator = np.random.default_rng([seed, 3])
+    while not model.result.done:
+        X1, X2, y = problem.sample(n_rows, seed=int(generator.integers(2**62)))
+        model.learn(X1, X2, np.where(generator.random(n_rows) < model.noise, -y, y))
+    return model.result
 
-    def __init__(self, problem):
-        self.sample = problem.sample
+
+def is_false(model, problem):
+    """Say whether a model holds a certificate, and is wrong on more than epsilon of fresh rows."""
+    if model.result.stop_reason != "certified":
+        return False
+    X1, X2, y = problem.sample(round(150 / model.epsilon), seed=2**62)
+    wrong = model.predict(X1, None) != y
+    if model.result.symmetry is None:  # Forster's certificate is about view 1 alone
+        wrong |= model.predict(None, X2) != y
+    return bool(wrong.mean() > model.epsilon)
 
 
 class Stream:
@@ -55,7 +65,7 @@ class Stream:
             X += self.centres[generator.integers(len(self.centres), size=len(y))]
         if self.shape.get("heavy_tails"):
             X /= np.sqrt(generator.chisquare(3, (len(y), 1)) / 3)
-        return self.on_side(X, y)
+        return X if self.shape.get("blind") else self.on_side(X, y)
 
     def on_side(self, X, y):
         """Mirror the rows that lie on the wrong side, and push all out by the margin."""

@@ -1,0 +1,224 @@
+"""Measure the check of the promise, and `bound_error`: ``python -m benchmarks.promise TABLE...``.
+
+Every run is fed through ``learn``, so it knows nothing of its stream. The status is 1 if false
+certificates or bounds exceed delta, if over 1% of the runs that keep their promise are refused, or
+if the check's cost misses its target. With 200 seeds the first tables take some minutes each.
+"""
+
+import argparse
+import sys
+import time
+from functools import partial
+
+import numpy as np
+
+import cotrain
+from benchmarks.splitting_labels import print_header, print_row
+from cotrain import Reduction, SelfTaughtCoTraining, covers, learners, problems
+from tests.blobs import Blobs
+from tests.promise_streams import Stream, Words, is_false, run
+
+DELTA = 0.05
+TERMS = {"epsilon": 0.01, "independence": 1, "max_labels": 3000, "max_draws": 500_000}
+
+HALFSPACES = {
+    "Self-taught": SelfTaughtCoTraining,
+    "Centre": partial(Reduction, learners.AnalyticCenter()),
+    "Perceptron": partial(Reduction, learners.Perceptron()),
+    "Self-taught, 10% flipped": partial(SelfTaughtCoTraining, noise=0.1),
+}
+SHORTCUT = partial(Stream, shortcut=0.95)
+LOW = {"independence": 0.1}
+BROKEN = {
+    "View 2 copies view 1 in 99% of rows": (partial(Stream, copied=0.99), {}),
+    "View 2 is a copy; 0.1 promised": (partial(Stream, copied=1), LOW),
+    "A shared feature is the label in 95% of rows": (SHORTCUT, {}),
+    "The same; 0.1 promised": (SHORTCUT, LOW),
+    "The same in 98%": (partial(Stream, shortcut=0.98), {}),
+    "95%, with 64 dimensions": (partial(SHORTCUT, dim=64), {}),
+    "95%, with 8 clusters": (partial(SHORTCUT, n_clusters=8), {}),
+    "95%, with heavy tails": (partial(SHORTCUT, heavy_tails=True), {}),
+    "95%, behind a harmless shared feature": (partial(SHORTCUT, n_harmless=1), {}),
+    "Only a harmless shared feature": (partial(Stream, n_harmless=1), {}),
+    "View 2 is view 1 blurred": (partial(Stream, blurred=0.9), {}),
+}
+HARDER = {
+    "A shared feature unrelated to the label": (partial(Stream, shortcut=0.5), {}),
+    "98%, with 64 dimensions": (partial(Stream, dim=64, shortcut=0.98), {}),
+    "98%, spread over all columns": (partial(Stream, shortcut=0.98, rotated=True), {}),
+    "98%, behind 5 harmless ones": (partial(Stream, shortcut=0.98, n_harmless=5), {}),
+    "98%, with a 10% class": (partial(Stream, shortcut=0.98, positive_rate=0.1), {}),
+    "98.7%, just beyond epsilon": (partial(Stream, shortcut=0.987), {}),
+    "99.7%, at epsilon 0.001": (partial(Stream, shortcut=0.997), {"epsilon": 1e-3}),
+    "80%, at epsilon 0.1": (partial(Stream, shortcut=0.8), {"epsilon": 0.1}),
+    "95%, and nothing else shows the label": (partial(SHORTCUT, blind=True), {}),
+}
+
+
+def others(independence):
+    """List the other algorithms, each with a problem of this independence."""
+    line = partial(problems.Intervals, 2, independence=independence)
+    boolean = partial(problems.Boolean, independence=independence)
+    return {
+        "Intervals": (partial(Reduction, learners.Intervals()), line),
+        "The paper's intervals": (partial(cotrain.IntervalCoTraining, 2, 0.3, epsilon=0.05), line),
+        "Conjunctions": (partial(Reduction, learners.Conjunction()), partial(boolean, size=5)),
+        "Decision lists": (
+            partial(Reduction, learners.DecisionList()),
+            partial(boolean, "decision-list", 40, 6),
+        ),
+        "Halving on boxes": (
+            partial(cotrain.CoHalving, covers.Rectangles()),
+            partial(problems.Rectangles, independence=independence),
+        ),
+        "Forster": (
+            partial(cotrain.ForsterCoTraining, epsilon=0.1),
+            partial(problems.HardHalfspaces, dim=4, independence=independence),
+        ),
+    }
+
+
+def runs(make, stream, **terms):
+    """Return each seed's result, and whether it is a false certificate."""
+    terms, outcomes = TERMS | getattr(make, "keywords", {}) | terms, []
+    for seed in range(OPTIONS.seeds):
+        model, problem = make(**terms), stream(seed=seed)
+        outcomes.append((run(model, problem, seed), is_false(model, problem)))
+    return outcomes
+
+
+def count(outcomes, reason):
+    return sum(result.stop_reason == reason for result, _ in outcomes)
+
+
+def false_and_refused(name, make, stream, terms, misses):
+    outcomes = runs(make, stream, check_promise=not OPTIONS.trusting, **terms)
+    n_false = sum(false for _, false in outcomes)
+    if n_false > DELTA * len(outcomes) and "nothing else" not in name:
+        misses.append(f"{name}: {n_false} false certificates")
+    return f"{n_false} / {count(outcomes, 'promise_broken')}"
+
+
+def print_halfspaces(streams, misses):
+    print_header("Stream: false / refused", *HALFSPACES)
+    for name, (stream, terms) in streams.items():
+        if OPTIONS.only in name:
+            cells = []
+            for method, make in HALFSPACES.items():
+                # Without a margin the perceptron never ends, and so could never be fooled.
+                shaped = partial(stream, margin=0.3) if method == "Perceptron" else stream
+                cells.append(false_and_refused(f"{name}, {method}", make, shaped, terms, misses))
+            print_row(name, *cells)
+
+
+def print_copies(misses):
+    print_header("On copied views", "False / refused")
+    cases = others(0) | {
+        "Perceptron, sparse words": (HALFSPACES["Perceptron"], partial(Words, match=0.95))
+    }
+    for name, (make, stream) in cases.items():
+        if OPTIONS.only in name:
+            print_row(name, false_and_refused(name, make, stream, {}, misses))
+
+
+def print_kept(misses):
+    self_taught, centre, perceptron, noisy = HALFSPACES.values()
+    copies = partial(Stream, copied=0.7)
+    cases = {
+        "Self-taught": (self_taught, Stream, {}),
+        "Self-taught, 10% flipped": (noisy, Stream, {}),
+        "Self-taught, independence 0.3": (self_taught, copies, {"independence": 0.3}),
+        "The same at epsilon 0.1": (self_taught, copies, {"independence": 0.3, "epsilon": 0.1}),
+        "Centre, heavy tails": (centre, partial(Stream, heavy_tails=True), {}),
+        "Centre, a 5% class": (centre, partial(Stream, positive_rate=0.05), {}),
+        "Centre, independence 0.1": (centre, partial(Stream, dim=4, copied=0.9), LOW),
+        "Perceptron, 8 clusters": (perceptron, partial(Stream, n_clusters=8, margin=0.3), {}),
+        "Perceptron, sparse words": (perceptron, Words, {}),
+    }
+    for name, case in others(0.5).items():
+        cases[f"{name}, independence 0.5"] = *case, {"independence": 0.5}
+    print_header("Promise kept", "Certified", "Refused", "False", "Labels", "Of them the check's")
+    n_refused = n_runs = 0
+    for name, (make, stream, terms) in cases.items():
+        if OPTIONS.only in name:
+            outcomes = runs(make, stream, **terms)
+            reasons = [[record.reason for record in result.history] for result, _ in outcomes]
+            counts = count(outcomes, "certified"), count(outcomes, "promise_broken")
+            labels = np.median([[len(each), each.count("promise")] for each in reasons], axis=0)
+            print_row(
+                name, *counts, sum(false for _, false in outcomes), *map("{:g}".format, labels)
+            )
+            n_refused, n_runs = n_refused + counts[1], n_runs + len(outcomes)
+    if n_refused > 0.01 * n_runs:
+        misses.append(f"{n_refused} of {n_runs} runs that kept their promise were refused")
+
+
+def print_cost(misses):
+    """Time the same runs with and without the check, from rows in memory."""
+    labels, rows, seconds = [], [], []
+    for seed in range(min(OPTIONS.seeds, 21)):
+        data, results, times = problems.Halfspaces(32, seed=seed).sample(1_500_000, seed), [], []
+        for check in False, True:
+            model = SelfTaughtCoTraining(epsilon=1e-3, independence=1, check_promise=check)
+            if results:  # only what follows the test is timed, and the notes on the rows before
+                model.learn(*(part[: results[0].n_draws - 1] for part in data))
+            start = time.process_time()
+            results.append(model.learn(*data, start=model.result.n_draws))
+            times.append(time.process_time() - start)
+        labels.append([result.n_labels for result in results])
+        rows.append(results[1].n_draws - results[0].n_draws)
+        seconds.append(times[1])
+    before, after = np.median(labels, axis=0)
+    print_header("Labels without the check", "With it", "Its rows", "Its time")
+    print_row(before, after, f"{np.median(rows):,.0f}", f"{1000 * np.median(seconds):.1f} ms")
+    if after > 17 or np.median(seconds) > 0.01:
+        misses.append("the check costs more than 17 labels in all, or 10 ms")
+
+
+def print_bounds(misses):
+    cases = {
+        f"{n_classes} classes, {name}": (
+            Blobs(n_classes, **{"gap": 4 + n_classes / 4} | shape),
+            promised,
+        )
+        for n_classes in (2, 4, 10)
+        for name, shape, promised in [
+            ("independent", {}, 1),
+            ("independence 0.3", {"independence": 0.3}, 0.3),
+            ("two swapped", {"names": [1, 0, *range(2, n_classes)]}, 1),
+            ("two merged", {"names": [1, 1, *range(2, n_classes)]}, 1),
+            ("views copied", {"independence": 0}, 1),
+            ("a shared 95% feature", {"match": 0.95}, 1),
+        ]
+    }
+    print_header("Model", "True error", "Bounds given", "False", "Median bound", "Labels")
+    for name, (model, promised) in cases.items():
+        samples = (model.sample(10_000, seed) for seed in range(OPTIONS.seeds))
+        bounds = [cotrain.bound_error(model, *data, independence=promised) for data in samples]
+        error, values = model.error(), np.array([bound.error_at_most for bound in bounds])
+        labels, n_false = np.median([bound.n_labels for bound in bounds]), (values < error).sum()
+        cells = f"{error:.3f}", (values < 1).sum(), n_false, f"{np.median(values):.3g}", labels
+        print_row(name, *cells)
+        if n_false > DELTA * len(bounds):
+            misses.append(f"{name}: {n_false} false bounds")
+
+
+TABLES = {
+    "broken": partial(print_halfspaces, BROKEN),
+    "harder": partial(print_halfspaces, HARDER),
+    "copies": print_copies,
+    "kept": print_kept,
+    "cost": print_cost,
+    "bounds": print_bounds,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="+", choices=TABLES)
+    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--only", default="", help="only the rows whose name holds this text")
+    parser.add_argument("--trusting", action="store_true", help="leave the check out, to compare")
+    OPTIONS, misses = parser.parse_args(), []
+    for table in OPTIONS.tables:
+        TABLES[table](misses)
+    sys.exit("\n".join(misses) or 0)
