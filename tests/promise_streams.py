@@ -76,11 +76,7 @@ class Stream:
         return X
 
     def dressed(self, X):
-        if self.shape.get("rotated"):
-            X = X @ self.mixing
-        if padding := self.shape.get("sparse_padding"):
-            X = sparse.hstack([sparse.csr_array((len(X), padding)), X], format="csr")
-        return X
+        return X @ self.mixing if self.shape.get("rotated") else X
 
 
 class Words:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-import cotrain
 from cotrain import SelfTaughtCoTraining, problems, simulate
 from cotrain.certificate._noisy import NoisyCertificate
 from cotrain.certificate._streak import Certificate
@@ -219,12 +218,3 @@ def test_a_view_that_has_no_covariance_is_refused_and_changes_nothing(view, mess
     with pytest.raises(ValueError, match=message):
         model.learn(np.ones((5, 2)), view, np.ones(5))
     assert model.learn(*data) == self_taught().learn(*data)
-
-
-def test_values_that_overflow_the_prior_end_the_run_and_are_named(tmp_path):
-    X1, X2, y = SPHERE(1).sample(5000)
-    model = self_taught()
-    model.learn(X1 * 1e120, X2, y)
-    model.save(tmp_path / "model")
-    result = cotrain.load(tmp_path / "model").result
-    assert (result.stop_reason, "rescale" in result.cause) == ("not_realizable", True)

@@ -27,7 +27,7 @@ from cotrain._data.rows import BadRowError, Rows, count_finite, flaw
 from cotrain._data.types import Integers, Label, Matrix
 from cotrain._data.views import as_pair, check_indices
 from cotrain._evaluation.intervals import binomial_interval
-from cotrain.certificate._promise import DISPUTED, N_ROWS, PromiseCheck, Reading
+from cotrain.certificate._promise import DISPUTED, PromiseCheck, Reading
 from cotrain.protocol._oracle import Oracle, as_oracle
 from cotrain.protocol._results import Promise, Question
 
@@ -161,7 +161,7 @@ def bound_error(
     terms = n_rows, n_disputed / n_rows, independence, delta, noise
     bound = ErrorBound(1.0, None, 0, *terms)
     usual = noise + _USUAL_MISTAKES * (1 - 2 * noise)
-    check = PromiseCheck(error, independence, usual, min(N_ROWS, n_rows))
+    check = PromiseCheck(error, independence, usual, most_rows=n_rows)
     try:
         shares = _least_shares(sides, classes, error, delta / 3)  # step 2
         if views:

@@ -27,7 +27,7 @@ from cotrain._data.types import Array, Booleans, Floats, Integers
 from cotrain.kernels import _dispatch
 from cotrain.storage import stored
 
-N_ROWS = 4096
+_N_ROWS = 4096
 #: A run is stopped when its pairs have failed step 3 this often.
 MAX_FAILURES = 3
 #: In place of a side: the views disagree on the row, or one of them cannot use it.
@@ -62,7 +62,7 @@ _REPEATED = (
 _ALLOWED = "The rows allow an independence of at most {:.2g}, and {:g} was promised"
 _UNSURE = (
     "the views are unsure of the same rows, so they may be wrong on the same rows too. {}. Give "
-    "each view features of its own, or promise much less, which costs more rows"
+    "each view features of its own, or promise an independence that you know to hold"
 )
 _RECURRING = (
     "rows that recur in one view recur in the other too, as if rows were repeated or one view were "
@@ -112,10 +112,11 @@ class PromiseCheck:
     _evidence: float  # that the first of those aims has hit a wrong class
 
     def __init__(
-        self, epsilon: float, independence: float, noise: float = 0.0, n_rows: int = N_ROWS
+        self, epsilon: float, independence: float, noise: float = 0.0, most_rows: float = math.inf
     ) -> None:
-        self.epsilon, self.independence = epsilon, independence
-        self.noise, self.n_rows = noise, n_rows
+        self.epsilon, self.independence, self.noise = epsilon, independence, noise
+        # Even copies refute no promise below about 50 / n_rows, so a small one gets more rows.
+        self.n_rows = int(min(_N_ROWS * min(max(1, 0.025 / independence), 4), most_rows))
         self.cause, self.independence_at_most, self.n_failures = None, None, 0
         self._doubts_views = True
         self._chunks, self._sketches, self._next_sketched = [], [], 0
@@ -257,9 +258,10 @@ class PromiseCheck:
         if len(sureness) and all(map(_is_graded, sureness)):
             unsure = _unsure_together(sureness, sides, n_wrong)
         else:  # find scores on half of the rows, and test them on the other half
-            first = next(_find_aims([rows[::2] for rows in views], sides[::2], 0.5))
-            terms = first.terms([rows[1::2] for rows in views], sides[1::2])
-            unsure = _unsure_together(-np.array(terms), sides[1::2], n_wrong / 2)
+            half = (len(sides) + 1) // 2
+            first = next(_find_aims([rows[:half] for rows in views], sides[:half], 0.5))
+            terms = first.terms([rows[-half:] for rows in views], sides[-half:])
+            unsure = _unsure_together(-np.array(terms), sides[-half:], n_wrong / 2)
         keys = [
             np.concatenate([*map(_keys, self._earlier(k)), _keys(sketches[k])[agreed]])
             for k in (0, 1)
@@ -315,9 +317,10 @@ def _drifts(views: Sequence[Floats], groups: Integers, sides: Integers | None = 
     features = np.hstack([_curved(rows) for rows in views])
     features -= features.mean(axis=0)
     spreads = np.einsum("ij,ij->j", features, features) + np.float32(1e-6)
-    shifts = features[::2].T @ (members[::2] - members[::2].mean(axis=0, dtype=np.float32))
-    scores = features[1::2] @ (shifts * np.abs(shifts) / spreads[:, None] ** 1.5)
-    tested = members[1::2]
+    is_fit = np.arange(len(groups)) * _GOLDEN % 1 < 0.5
+    fitted, tested = members[is_fit], members[~is_fit]
+    shifts = features[is_fit].T @ (fitted - fitted.mean(axis=0, dtype=np.float32))
+    scores = features[~is_fit] @ (shifts * np.abs(shifts) / spreads[:, None] ** 1.5)
     places = np.maximum(len(tested) - 1 - tested.sum(axis=0), 0)
     cuts = np.sort(scores, axis=0)[places, np.arange(len(places))]
     surprises = [_association(tested, scores > cuts)]
@@ -557,7 +560,7 @@ class _Residuals:
         """Say how deep each row lies in the suspect sixteenth of each direction, standardised."""
         signs = np.where(self.shifts.T @ directions > 0, np.float32(-1), np.float32(1))
         terms = self.along(directions) * signs.take(sides, axis=0)
-        some = np.sort(terms[::8], axis=0)
+        some = np.sort(terms[::7], axis=0)
         tails: Array = np.clip(terms - some[-1 - len(some) // 16], 0, 2)
         tails -= tails.mean(axis=0)
         tails /= np.sqrt(np.einsum("ij,ij->j", tails, tails) + np.float32(1e-6))

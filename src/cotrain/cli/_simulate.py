@@ -3,8 +3,9 @@
 import os
 import time
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,15 +21,27 @@ from cotrain.experiments._scenarios import CATALOGUE
 from cotrain.experiments._setting import COMMON, Setting
 from cotrain.experiments._summary import plain
 from cotrain.kernels._threads import MAX_THREADS
+from cotrain.problems._noise import LabelNoise
 from cotrain.protocol._results import Result
 
+if TYPE_CHECKING:
+    from cotrain._evaluation.bound import ErrorBound
+
 _ENDINGS = {
+    "promise_broken": "no certificate: the check refuted the promise",
     "label_budget": "no certificate: the budget of labels ran out (see --max-labels)",
     "draw_budget": "no certificate: the budget of rows ran out (see --max-draws)",
     "not_realizable": "no certificate: no hypothesis of this learner fits the labels",
     "pool_exhausted": "no certificate: nothing in the pool is left to ask about",
     "oracle": f"no certificate: {ORACLE}",
 }
+_PROMISES = {
+    "known": "known: the problem keeps it, so it was not checked",
+    "checked": "checked: nothing was found against it, and the counts include the check",
+    "trusted": "trusted: it was not checked",
+}
+#: A run that a budget stopped is measured on this many fresh rows, or values if that is fewer.
+_BOUND_ROWS, _BOUND_VALUES = 100_000, 2**22
 _RIVAL_NAMES = {
     "passive": "Passive cost",
     "margin-based": "Margin-based",
@@ -87,15 +100,18 @@ def simulate(
             bar.update(task, description=text)
 
         start = time.perf_counter()
-        result = setting.run(seed, track_error=plot is not None, progress=show)
+        model = setting.method.model(setting.trial(seed)) if setting.method.model else None
+        result = setting.run(seed, track_error=plot is not None, progress=show, model=model)
         seconds = time.perf_counter() - start
+        has_bound = model is not None and result.stop_reason in ("label_budget", "draw_budget")
+        bound = _bound(setting, seed, model) if has_bound else None
         bar.update(task, description="Running the rivals, to compare", completed=0)
         rivals = compare(setting, seed, passive_seconds) if passive_seconds else {}
 
     if json:
-        print_json(_figures(setting, seed, result, seconds, rivals))
+        print_json(_figures(setting, seed, result, seconds, rivals) | _promise(result, bound))
     else:
-        print_facts(_facts(setting, result, seconds, rivals))
+        print_facts(_facts(setting, result, seconds, rivals, bound))
     if plot is not None:
         with figure_file(plot) as (ax,):
             plot_learning_curve(result, ax, label=str(setting.parameters["learner"]))
@@ -108,6 +124,36 @@ def _all_cores() -> AbstractContextManager[object]:
     if os.environ.get("COTRAIN_THREADS"):
         return nullcontext()
     return kernels.threads(min(cpu_count(), MAX_THREADS))
+
+
+def _bound(setting: Setting, seed: int, model: Any) -> "ErrorBound":
+    """Bound the error of a run that has no certificate, on rows that it has not seen."""
+    from cotrain._evaluation.bound import bound_error
+
+    trial = setting.trial(seed)
+    width = sum(view.shape[1] for view in trial.problem.sample(1, seed)[:2])
+    X1, X2, y = trial.problem.sample(max(1, min(_BOUND_ROWS, _BOUND_VALUES // width)), seed + 2**64)
+    flips, promised = LabelNoise(trial["true_noise"], seed + 2**64), trial["independence"]
+    check = setting.parameters.get("check_promise")
+    is_known = check is None and getattr(trial.problem, "independence", 0) >= promised
+    bound = bound_error(
+        model,
+        X1,
+        X2,
+        lambda question: flips.apply(int(y[question.index]), question.id),
+        independence=promised,
+        delta=trial["delta"],
+        check_promise=check is not False and not is_known,
+    )
+    return replace(bound, promise="known") if is_known and not bound.cause else bound
+
+
+def _promise(result: Result, bound: "ErrorBound | None") -> dict[str, Any]:
+    return {
+        "promise": result.promise,
+        "independence_at_most": result.independence_at_most,
+        "bound": None if bound is None else asdict(bound),
+    }
 
 
 def _figures(
@@ -137,7 +183,11 @@ def _figures(
 
 
 def _facts(
-    setting: Setting, result: Result, seconds: float, rivals: dict[str, Result]
+    setting: Setting,
+    result: Result,
+    seconds: float,
+    rivals: dict[str, Result],
+    bound: "ErrorBound | None",
 ) -> list[tuple[str, str]]:
     """List the lines of the report. One that does not apply has no text, and is left out."""
     values: dict[str, Any] = setting.parameters
@@ -166,6 +216,7 @@ def _facts(
         ("Learner", with_options(values["learner"], setting.method.options)),
         *_verdict(values, result),
         ("Cause", result.cause or ""),
+        ("Bound", str(bound or "")),
         ("Caution", " ".join(setting.caveats)),
         ("Labels bought", f"{result.n_labels:,}"),
         ("Free steps", f"{result.n_free_steps:,}" if result.n_free_steps else ""),
@@ -195,7 +246,8 @@ def _verdict(values: dict[str, Any], result: Result) -> list[tuple[str, str]]:
     if flips != stated:
         labels += f"; the chance of a flip is {flips:g}" + void * (flips > stated)
     symmetry = f"that view 1 has symmetry at least {result.symmetry:g}" if result.symmetry else ""
-    return [("Result", f"certified: {claim}"), ("Promise", views), ("", labels), ("", symmetry)]
+    promise = [("Promise", views), ("", labels), ("", symmetry)]
+    return [("Result", f"certified: {claim}"), *promise, ("Check", _PROMISES[str(result.promise)])]
 
 
 def _cost(rival: Result) -> str:

@@ -16,6 +16,7 @@ from cotrain.experiments._fingerprints import fingerprint
 from cotrain.experiments._names import Named
 from cotrain.experiments._records import run_name
 from cotrain.experiments._scenario import Method, Option, Scenario, Trial, Value
+from cotrain.protocol import Model
 from cotrain.protocol._results import Result
 
 MAX_RUNS = 1_000_000
@@ -114,8 +115,9 @@ class Setting:
         *,
         track_error: bool = False,
         progress: Callable[[Result], object] | None = None,
+        model: Model | None = None,
     ) -> Result:
-        """Run it with this seed for the target, the stream and the model."""
+        """Run it with this seed for the target, the stream and the model, or on a given model."""
         if self._fault is not None:
             raise ValueError(self._fault)
         trial = self.trial(seed)
@@ -124,7 +126,7 @@ class Setting:
         assert self.method.model is not None
         run = partial(
             simulate,
-            self.method.model(trial),
+            self.method.model(trial) if model is None else model,
             trial.problem,
             seed,
             label_noise=trial["true_noise"],

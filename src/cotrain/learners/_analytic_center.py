@@ -9,7 +9,7 @@ from cotrain._data.checks import as_flag
 from cotrain._data.rows import Rows, as_floats
 from cotrain._data.types import Floats
 from cotrain.learners._base import Learner
-from cotrain.learners._cone import Cone, move_to_center
+from cotrain.learners._cone import INSEPARABLE, Cone, move_to_center
 from cotrain.learners._halfspace import Halfspace
 from cotrain.storage import stored
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from cotrain.kernels._python.center import Center
 
 MAX_FEATURES = 10_000
+
+_NONE_AT_ALL = "no halfspace separates the labelled rows"
+_NONE_THROUGH_ORIGIN = f"{INSEPARABLE}; try fit_intercept=True"
 
 
 @stored("AnalyticCenter", annotated=True)
@@ -71,7 +74,7 @@ class AnalyticCenter(Halfspace):
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
         center = self.compiled()
         if center.cut(as_floats(rows), labels):
-            move_to_center(center)
+            move_to_center(center, _NONE_AT_ALL if self._fit_intercept else _NONE_THROUGH_ORIGIN)
         self._keep(center)
 
     def implies_label(self, row: Rows, label: int, other: Learner, other_row: Rows) -> bool:

@@ -43,7 +43,7 @@ class NotRealizableError(ValueError):
     ...     learner.update([2.0, 0.0], -1)
     ... except learners.NotRealizableError as error:
     ...     print(error)
-    no halfspace separates the labelled rows
+    no halfspace through the origin separates the labelled rows; try fit_intercept=True
     """
 
 

@@ -10,7 +10,6 @@ from cotrain._data.rows import Csr, Rows, as_floats
 from cotrain._data.types import Array, Floats, Signs
 from cotrain.kernels import _dispatch
 from cotrain.kernels._python.symmetric import count_entries, diagonal_places, padded
-from cotrain.learners._base import NotRealizableError
 from cotrain.learners._forms import Form
 from cotrain.learners._halfspace import Halfspace
 from cotrain.storage import stored
@@ -38,7 +37,7 @@ class BayesianHalfspace(Halfspace):
     Parameters
     ----------
     noise : float in [0, 0.5)
-        A bound on the chance that a label is flipped. Give `Reduction` the same one.
+        A bound on the chance that a label is flipped. `Reduction` takes it as its own.
     fit_intercept : bool
         Learn a constant term too, as the weight of a feature that is always 1.
 
@@ -108,14 +107,20 @@ class BayesianHalfspace(Halfspace):
         kernel = _dispatch.build.belief
         self._prior = kernel.add_moments(_dense(rows), self._prior, self._fit_intercept)
         self._n_rows_seen += len(rows)
-        if self._n_rows_seen >= N_PRIOR_ROWS:
+        squares = self._prior[diagonal_places(len(self._weights) - 1 + self._fit_intercept)]
+        largest, is_last = squares[: rows.shape[1]].max(), self._n_rows_seen >= N_PRIOR_ROWS
+        is_tiny = is_last and largest <= 1e-200 * N_PRIOR_ROWS and _dense(rows).any()
+        if is_tiny or not largest < 1e200 * N_PRIOR_ROWS:
+            raise ValueError(
+                "a covariance needs values of a size from 1e-100 to 1e100, and these rows reach "
+                f"{np.abs(_dense(rows)).max():.0e}; rescale them"
+            )
+        if is_last:
             self._make_prior()
 
     def _make_prior(self) -> None:
         size = len(self._weights) - 1 + self._fit_intercept
         moments, diagonal = self._prior / max(self._n_rows_seen, 1), diagonal_places(size)
-        if not (moments[diagonal] < 1e200).all():
-            raise NotRealizableError("values above 1e100 overflow a covariance; rescale them")
         self._scales = np.where(moments[diagonal] > 1e-200, moments[diagonal], 1.0)
         moments[diagonal] += _RIDGE * self._scales
         self._prior = self._covariance = _dispatch.build.belief.invert(moments, size)

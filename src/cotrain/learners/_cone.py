@@ -13,7 +13,7 @@ from cotrain.storage import stored
 if TYPE_CHECKING:
     from cotrain.kernels._python.center import Center
 
-INSEPARABLE = "no halfspace separates the labelled rows"
+INSEPARABLE = "no halfspace through the origin separates the labelled rows"
 LOST_IN_ROUNDING = (
     "the halfspaces that fit the labelled rows, if there are any, differ only by rounding; use a "
     "larger epsilon, or features of more similar scales"
@@ -61,10 +61,10 @@ class Cone:
         return _dispatch.build.center.Center(weights, origin, arrays, implies_labels)
 
 
-def move_to_center(center: "Center") -> None:
+def move_to_center(center: "Center", if_empty: str = INSEPARABLE) -> None:
     """Move the kernel's learner to the centre of its cone, or raise `NotRealizableError`."""
     if outcome := center.move():
-        raise NotRealizableError((INSEPARABLE, LOST_IN_ROUNDING)[outcome - 1])
+        raise NotRealizableError((if_empty, LOST_IN_ROUNDING)[outcome - 1])
 
 
 def analytic_center(constraints: Floats, start: Floats) -> Floats:

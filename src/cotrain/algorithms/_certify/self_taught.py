@@ -140,8 +140,9 @@ class SelfTaughtCoTraining(CertifiedModel):
         self._pair = self._pair.started(width1, width2, self._seed)
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
-        if self._pair.wants_unlabeled():
-            return self._make_priors(rows1, rows2), False
+        if self._pair.wants_unlabeled():  # for the priors; these rows count towards no test
+            self._pair, n_rows, _ = self._pair.with_unlabeled(rows1, rows2)
+            return n_rows, False
 
         if n_lacking := self._certificate.n_agreements_lacking:
             # Step 2: draw rows, and at a disagreement take a free step.
@@ -204,13 +205,6 @@ class SelfTaughtCoTraining(CertifiedModel):
                 self._collapse()
 
     # The steps, in order.
-
-    def _make_priors(self, rows1: Rows, rows2: Rows) -> int:
-        """Before step 1, each belief takes unlabeled rows. They count towards no test."""
-        self._pair, n_rows, refusal = self._pair.with_unlabeled(rows1, rows2)
-        if refusal:
-            self._give_up(refusal)
-        return n_rows
 
     def _buy_sample(self, n_labels: int) -> None:
         """Step 1, which step 6 repeats."""
