@@ -56,10 +56,21 @@ def test_a_budget_ends_the_run_without_a_certificate(run, budget, count):
     assert "Promise" not in text
 
 
-def test_a_false_promise_is_called_out(run):
-    text = run("simulate", "--margin", 0, "--true-independence", 0, "--passive-seconds", 0).out
+def test_a_false_promise_is_refuted_or_else_called_out(run):
+    options = "simulate", "--margin", 0, "--true-independence", 0, "--passive-seconds", 0
+    assert "the check refuted the promise" in run(*options).out
+    assert run(*options, "--json").json["independence_at_most"] < 0.1
+    text = run(*options, "--no-check-promise").out
     assert "they have 0, so the certificate is void" in text
+    assert "trusted: it was not checked" in text
     assert "above epsilon" in text
+
+
+def test_a_run_that_a_budget_stopped_gets_a_bound(run):
+    options = "simulate", "halfspaces", "--dim", 4, "--max-labels", 30, "--passive-seconds", 0
+    figures = run(*options, "--json").json
+    assert figures["error"] < figures["bound"]["error_at_most"] < 0.2
+    assert f"Error at most {figures['bound']['error_at_most']:.3g}" in run(*options).out
 
 
 def test_self_teaching_comes_with_its_cost_wherever_it_is_offered(run):
