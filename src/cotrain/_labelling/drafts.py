@@ -17,6 +17,7 @@ from cotrain._labelling.identity import Rows
 from cotrain._labelling.ledger import Ledger
 from cotrain._labelling.model import TableClassifier, TableModel
 from cotrain._labelling.record import Answer
+from cotrain.algorithms._budget.pool import final_fit
 from cotrain.algorithms._budget.pool.task import Task
 from cotrain.algorithms._finish.queue import Drafts, Refit
 from cotrain.tables import TableViews
@@ -188,11 +189,12 @@ class _Refit:
         return len(self.classes), len(self.examples)
 
     def log_probabilities(self, labels: Integers) -> Iterator[Floats]:
-        return self._task.log_probabilities(labels)
+        return final_fit.Refit(self._task).log_probabilities(labels)
 
     @cached_property
     def _task(self) -> Task:
-        task = Task.of(self.features.transform(self.sheet), self.classes, None, self.seed)
+        views = self.features.transform(self.sheet)
+        task = Task.of(views, self.classes, estimator=None, blend=True, seed=self.seed)
         if (hints := self.features.hints(self.classes)) is not None:
             task = task.with_hints(hints)
         if self.examples:
