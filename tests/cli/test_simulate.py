@@ -73,19 +73,16 @@ def test_a_run_that_a_budget_stopped_gets_a_bound(run):
     assert f"Error at most {figures['bound']['error_at_most']:.3g}" in run(*options).out
 
 
-def test_self_teaching_comes_with_its_cost_wherever_it_is_offered(run):
+def test_self_teaching_shows_its_free_steps(run):
     options = "simulate", "--learner", "self-taught", "--dim", 8, "--passive-seconds", 0
     text, figures = run(*options).out, run(*options, "--json").json
     assert f"Free steps     {figures['n_free_steps']:,}" in text
     swept = run("sweep", "halfspaces", "--learner", "self-taught", "--dim", 8, "--seeds", 1).out
     assert "free steps" in swept
-    for shown in (
-        text,
-        swept,
-        figures["caveat"],
-        *(run("simulate", o).out for o in ("--list", "--help")),
-    ):
-        assert "leans much harder" in " ".join(shown.split())
+
+
+def test_a_certificate_on_paired_rows_is_said_to_be_about_those_rows(run):
+    assert "about those rows alone" in run("simulate", "paired", "--passive-seconds", 0).out
 
 
 @pytest.mark.parametrize(
@@ -152,7 +149,7 @@ def test_a_mistake_gets_one_line(run, arguments, message):
 
 
 def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
-    arguments = ["-m", "cotrain", "simulate", "--epsilon", "1e-12"]
+    arguments = ["-m", "cotrain", "simulate", "--epsilon", "1e-12", "--no-skip-ahead"]
     with pexpect.spawn(
         sys.executable,
         arguments,

@@ -23,6 +23,7 @@ def test_the_summary_sets_the_failure_rate_beside_delta(run):
         0,
         "--true-independence",
         0,
+        "--no-check-promise",
         "--learner",
         "reflection",
         "--learner",
@@ -93,7 +94,10 @@ def test_the_summary_repeats_the_promise_and_counts_the_void_certificates(run):
     kept = run(*grid).out
     assert "promised independence: 0.5" in kept
     assert "void" not in kept
-    broken = run(*grid, "--true-independence", 0.1, "--true-independence", 1).out
+    assert "In 2 of 2 certified runs it is known to be kept" in kept
+    broken = run(
+        *grid, "--true-independence", 0.1, "--true-independence", 1, "--no-check-promise"
+    ).out
     assert "2 of 4 certificates are void" in broken
 
 

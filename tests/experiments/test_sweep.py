@@ -57,6 +57,15 @@ def test_a_record_is_what_simulate_gives_for_its_parameters():
     assert record["seconds"] > 0
 
 
+def test_a_record_says_what_became_of_the_promise():
+    grid = {"dim": 4, "epsilon": 0.02, "check_promise": [None, True, False], "seeds": 1}
+    records = sweep("halfspaces", **grid, true_independence=[1, 0])
+    promises = [record["promise"] for record in records]
+    assert promises == ["known", "checked", "trusted", "broken", "broken", "trusted"]
+    assert records[3]["stop_reason"] == "promise_broken"
+    assert records[3]["independence_at_most"] < 0.5
+
+
 def test_pandas_takes_the_records_and_the_file_alike(tmp_path):
     path = tmp_path / "runs.csv"
     grid = {**SMALL, "epsilon": np.array([0.1, 0.05]), "independence": (1, 0.5)}

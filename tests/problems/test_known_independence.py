@@ -97,6 +97,9 @@ def test_paired_rows_may_be_sparse_or_a_frame_and_have_any_two_labels(skip_ahead
     )
     assert simulate(model, problem, skip_ahead=skip_ahead).error == 0
     assert (model.predict(X1, X2) == names).all()
+    swapped = Reduction(learners.Perceptron(), epsilon=0.1, independence=1, classes=("spam", "ham"))
+    with pytest.raises(ValueError, match="in that order"):
+        simulate(swapped, problem)
 
 
 @pytest.mark.parametrize(

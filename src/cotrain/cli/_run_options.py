@@ -8,7 +8,6 @@ import typer
 
 from cotrain.experiments._scenario import Option
 from cotrain.experiments._scenarios import CATALOGUE
-from cotrain.experiments._scenarios.halfspaces import SELF_TEACHING
 from cotrain.experiments._setting import COMMON
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -20,8 +19,7 @@ ProblemName: TypeAlias = Annotated[
 LEARNER = typer.Option(
     "--learner",
     metavar="NAME",
-    help="A learner, an algorithm or a baseline; 'cotrain simulate --list' shows each problem's. "
-    f"On self-taught: {SELF_TEACHING}",
+    help="A learner, an algorithm or a baseline; 'cotrain simulate --list' shows each problem's.",
 )
 ORACLE = "stopped by an oracle that knows the true error, which no user has"
 

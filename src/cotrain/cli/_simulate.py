@@ -174,7 +174,7 @@ def _figures(
         **setting.parameters,
         "seed": seed,
         **{name: getattr(result, name) for name in (*names, "error", "error_stderr")},
-        "caveat": " ".join(setting.caveats) or None,
+        "caveat": setting.scenario.caveat or None,
         "seconds": seconds,
         "kernels": kernels.active(),
         "passive": costs.pop("passive", None),
@@ -217,7 +217,7 @@ def _facts(
         *_verdict(values, result),
         ("Cause", result.cause or ""),
         ("Bound", str(bound or "")),
-        ("Caution", " ".join(setting.caveats)),
+        ("Caution", setting.scenario.caveat),
         ("Labels bought", f"{result.n_labels:,}"),
         ("Free steps", f"{result.n_free_steps:,}" if result.n_free_steps else ""),
         ("Rows drawn", f"{result.n_draws:,}" + ", most skipped" * bool(values.get("skip_ahead"))),
@@ -271,7 +271,7 @@ def _print_catalogue(json: bool) -> None:
             | {key: value for key, value in scenario.defaults.items() if key in COMMON},
             "learners": {
                 learner: {
-                    "summary": ". ".join(filter(None, [method.summary, method.caveat])),
+                    "summary": method.summary,
                     "options": {key: option.default for key, option in method.options.items()},
                 }
                 for learner, method in methods_of(scenario).items()

@@ -32,6 +32,11 @@ _COLUMNS = (
     *("certified", "otherwise", "labels", "10%-90%", "free steps"),
     *("draws", "error", "misses", "failures", "delta"),
 )
+_PROMISES = {
+    "known": "it is known to be kept, so no labels went to checking it",
+    "checked": "it passed the check, whose labels are counted",
+    "trusted": "it was not checked",
+}
 _MAX_PANELS = 3
 
 
@@ -79,7 +84,7 @@ def sweep(
         print_json(rows)
     else:
         _print_summary(rows, records)
-        for caveat in dict.fromkeys(c for setting in planned.settings for c in setting.caveats):
+        if caveat := planned.settings[0].scenario.caveat:
             print(caveat)
     for fault in describe_faults(records):
         note(fault)
@@ -170,6 +175,8 @@ def _print_promises(certified: Sequence[Record]) -> None:
     if not certified:
         return
     print(f"A certificate rests on the promised independence: {values('independence')}.")
+    for promise, n_runs in Counter(run["promise"] or "trusted" for run in certified).items():
+        print(f"In {n_runs:,} of {len(certified):,} certified runs {_PROMISES[promise]}.")
     if any(run["noise"] for run in certified):
         stated = " or ".join(dict.fromkeys(plain(run["noise"]) for run in certified))
         print(f"It rests on the stated bound on flipped labels: {stated}.")

@@ -111,7 +111,7 @@ def _own_method(learner: Any) -> Method:
         terms = {name: getattr(made, name) for name in ("epsilon", "delta", "independence")}
         fixed = {name: value for name, value in terms.items() if value is not None}
         fixed |= {"noise": made.noise or 0.0, "max_labels": None, "max_draws": None}
-        fixed["check_promise"] = None
+        fixed["check_promise"] = getattr(learner, "check_promise", None)
         return own(lambda trial: deepcopy(learner), fixed=fixed)
     if _is_factory(learner, "update"):
         return own(partial(_model, learner), options=_options(learner))

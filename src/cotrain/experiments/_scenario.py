@@ -87,8 +87,6 @@ class Method:
     survives_noise: bool = False
     #: The parameters that it sets itself, as a model that is already made does.
     fixed: Mapping[str, Value] = field(default_factory=dict)
-    #: What a user who chooses it must be told.
-    caveat: str = ""
 
 
 @dataclass(frozen=True)

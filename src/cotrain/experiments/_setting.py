@@ -80,11 +80,6 @@ class Setting:
         return len(self.sources) > (self.scenario.inputs is not None)
 
     @property
-    def caveats(self) -> list[str]:
-        """What a user must be told of its runs."""
-        return list(filter(None, [self.scenario.caveat, self.method.caveat]))
-
-    @property
     def noise(self) -> float:
         """The bound that the method is told. A user's function may have taken the name."""
         taken = "noise" in self.scenario.options or "noise" in self.method.options

@@ -15,6 +15,7 @@ from cotrain._data.types import Label, Matrix, Words
 from cotrain._data.views import as_pair
 from cotrain.kernels._python.waiting import count_failures
 from cotrain.problems._base import ENDLESS, Problem, Sample, Sampler, Skip
+from cotrain.problems._paired import Paired
 
 _BLOCK_LENGTH = 4096
 
@@ -59,6 +60,8 @@ class Disagreements:
 
 def as_problem(problem: Sampler, classes: Sequence[Label] = (-1, 1)) -> Problem:
     """Return any problem as one of the library's, or raise TypeError if it is none at all."""
+    if isinstance(problem, Paired) and tuple(classes) == problem.classes[::-1]:
+        raise ValueError(f"these rows need a model with classes={problem.classes}, in that order")
     return problem if isinstance(problem, Problem) else UserProblem(problem, classes)
 
 

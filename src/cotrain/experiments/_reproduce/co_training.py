@@ -12,6 +12,7 @@ from cotrain.experiments._reproduce.lab import (
     Finding,
     Lab,
     Section,
+    by_check,
     fails,
     growth,
     median,
@@ -181,11 +182,12 @@ def contention_sampling(lab: Lab) -> Section:
 
 
 def false_promises(lab: Lab) -> Section:
-    truths = [1, 0.1, 0.01, 0.001] if lab.quick else [1, 0.1, 0.03, 0.01, 0.003, 0.001]
+    truths = [1, 0.001] if lab.quick else [1, 0.1, 0.01, 0.003, 0.001]
     options = {"dim": 10, "epsilon": 0.01, "seeds": 10 if lab.quick else 100}
-    records = lab.sweep("halfspaces", "reflection", true_independence=truths, **options)
+    options |= {"true_independence": truths, "check_promise": [False, True]}
+    records = lab.sweep("halfspaces", "reflection", **options)
     with lab.figure("false-promise") as (ax,):
-        plot_misses(records, ax, "true_independence")
+        plot_misses(by_check(records), ax, "true_independence", certified=True)
         ax.set_title("The algorithm is promised an independence of 1", fontsize="medium")
     honest = [
         record
@@ -194,10 +196,18 @@ def false_promises(lab: Lab) -> Section:
         and record["true_independence"] >= record["independence"]
         and record["true_noise"] <= record["noise"]
     ]
-    broken = where(records, true_independence=truths[-1], stop_reason="certified")
+    trusted, checked = (
+        where(records, true_independence=truths[-1], check_promise=flag) for flag in (False, True)
+    )
     findings = [
         fails("Certificates are true where the promise is, in all these runs", honest, False),
-        fails(f"They are false at a true independence of {truths[-1]:g}", broken, True),
+        fails(
+            f"Unchecked, they are false at an independence of {truths[-1]:g}",
+            trusted,
+            True,
+            certified=True,
+        ),
+        fails("The check of the promise withholds them", checked, False, certified=True),
     ]
-    setup = "An algorithm cannot check the independence that it is promised."
+    setup = "The paper takes the promised independence on trust. The check of it is the library's."
     return Section("When the promise is false", setup, findings)

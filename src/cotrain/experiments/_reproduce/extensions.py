@@ -5,6 +5,7 @@ from cotrain.experiments._reproduce.lab import (
     Finding,
     Lab,
     Section,
+    by_check,
     fails,
     median,
     plot_misses,
@@ -14,23 +15,24 @@ from cotrain.experiments._summary import succeeded
 
 
 def self_teaching(lab: Lab) -> Section:
-    dims, n_runs = ([4, 8, 16], 10) if lab.quick else ([8, 16, 32, 64], 50)
+    dims, n_runs = ([4, 8, 16], 10) if lab.quick else ([8, 16, 32, 64], 100)
     learners = ["self-taught", "implied-labels", "margin-based", "spectral"]
     kept = lab.sweep("halfspaces", learners, dim=dims, epsilon=0.01)
     broken = lab.sweep(
         "shared-feature",
-        ["self-taught", "bayesian"],
-        n_checks=[0, 100] if lab.quick else [0, 30, 100],
+        "self-taught",
+        match=[0.95] if lab.quick else [0.9, 0.95, 0.98],
+        check_promise=[False, True],
         seeds=n_runs,
     )
     with lab.figure("self-teaching", 2) as (left, right):
         plot_labels(kept, left, against="dim")
-        plot_misses(broken, right, "n_checks")
+        plot_misses(by_check(broken), right, "match", certified=True)
         right.set_title("A shared feature breaks the promise", fontsize="medium")
 
     costs = {name: median(where(kept, learner=name, dim=dims[-1]), "n_labels") for name in learners}
     measured = f"at dim {dims[-1]}, " + "; ".join(f"{n}: {c:,.0f}" for n, c in costs.items())
-    taught = where(broken, learner="self-taught")
+    trusted, checked = (where(broken, match=0.95, check_promise=flag) for flag in (False, True))
     findings = [
         Finding(
             "Self-teaching saves labels",
@@ -44,13 +46,13 @@ def self_teaching(lab: Lab) -> Section:
             "fewer than self-teaching",
             costs["spectral"] < costs["self-taught"],
         ),
-        fails("A shared feature fools self-teaching", where(taught, n_checks=0), expected=True),
-        fails("With 100 checks it does not", where(taught, n_checks=100), expected=False),
+        fails("Unchecked, a shared feature fools it", trusted, expected=True, certified=True),
+        fails("With the check of the promise it does not", checked, expected=False, certified=True),
     ]
     setup = (
         "Not in either paper. On the left the promised independence is true. On the right both "
-        "views have a feature whose sign is the label in 95% of rows, so that it is false. "
-        "`bayesian` is the same learner, buying every disagreement."
+        "views have a feature whose sign is the label in a share `match` of the rows, so that it "
+        "is false. The claims are tested at a share of 0.95."
     )
     return Section("Self-teaching", setup, findings)
 

@@ -157,19 +157,27 @@ def growth(
     return Finding(claim, measured, test, holds)
 
 
-def n_missed(records: Sequence[Record]) -> int:
-    """Count the runs that ended with an error above epsilon."""
-    return sum(record["error"] > record["epsilon"] for record in records)
+def by_check(records: Sequence[Record]) -> list[Record]:
+    """Name each run's learner for whether it checked its promise."""
+    endings = {True: "checked", False: "unchecked"}
+    return [r | {"learner": f"{r['learner']}, {endings[r['check_promise']]}"} for r in records]
+
+
+def n_missed(records: Sequence[Record], certified: bool) -> int:
+    """Count the runs that ended with an error above epsilon, or those that certified one."""
+    counted = where(records, stop_reason="certified") if certified else records
+    return sum(record["error"] > record["epsilon"] for record in counted)
 
 
 def median(records: Sequence[Record], column: str) -> float:
     return float(np.median([record[column] for record in records]))
 
 
-def fails(claim: str, runs: Sequence[Record], expected: bool) -> Finding:
-    """Judge whether the runs end above epsilon more often than delta allows."""
-    count, delta = n_missed(runs), runs[0]["delta"]
-    measured = f"{count:,} of {len(runs):,} runs end above epsilon"
+def fails(claim: str, runs: Sequence[Record], expected: bool, certified: bool = False) -> Finding:
+    """Judge whether the runs end, or certify, above epsilon more often than delta allows."""
+    count, delta = n_missed(runs, certified), runs[0]["delta"]
+    ending = "certify an error" if certified else "end"
+    measured = f"{count:,} of {len(runs):,} runs {ending} above epsilon"
     low, high = binomial_interval(count, len(runs))
     measured += f" ({low:.2g} to {high:.2g})"
     is_rare = is_at_most(low, high, delta)
@@ -177,14 +185,22 @@ def fails(claim: str, runs: Sequence[Record], expected: bool) -> Finding:
     return Finding(claim, measured, test, None if is_rare is None else is_rare != expected)
 
 
-def plot_misses(records: Sequence[Record], ax: "Axes", against: str) -> None:
+def plot_misses(
+    records: Sequence[Record], ax: "Axes", against: str, certified: bool = False
+) -> None:
     x = sorted({record[against] for record in records})
     for position, learner in enumerate(dict.fromkeys(record["learner"] for record in records)):
         groups = [where(records, learner=learner, **{against: value}) for value in x]
         style = line_style(position, learner)
-        ax.plot(x, [n_missed(runs) / len(runs) for runs in groups], **style)
-        low, high = zip(*(binomial_interval(n_missed(g), len(g)) for g in groups), strict=True)
+        ax.plot(x, [n_missed(runs, certified) / len(runs) for runs in groups], **style)
+        low, high = zip(
+            *(binomial_interval(n_missed(g, certified), len(g)) for g in groups), strict=True
+        )
         ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
-    ax.set_xscale("log" if x[0] > 0 else "linear")
+    ax.set_xscale("log" if x[-1] > 10 * x[0] > 0 else "linear")
     ax.axhline(records[0]["delta"], color="black", linestyle=":", label="delta")
-    finished(ax, against.replace("_", " "), "Share of runs above epsilon")
+    finished(
+        ax,
+        against.replace("_", " "),
+        "Share of false certificates" if certified else "Share of runs above epsilon",
+    )

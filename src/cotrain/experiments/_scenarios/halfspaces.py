@@ -10,18 +10,11 @@ from zipfile import BadZipFile
 import numpy as np
 
 from cotrain import covers, learners, problems
-from cotrain._data.checks import require
 from cotrain._data.types import Array
 from cotrain.algorithms import CoHalving, ForsterCoTraining, Reduction, SelfTaughtCoTraining
 from cotrain.experiments._baselines.max_margin import MaxMargin
 from cotrain.experiments._baselines.version_spaces import ConsistentHalfspaces
 from cotrain.experiments._scenario import Method, Option, Scenario, Trial, options_of, reduction
-
-SELF_TEACHING = (
-    "Self-teaching leans much harder on the promised independence: where the views share a "
-    "feature that nearly gives the label, it often certifies a wrong pair. "
-    "Guard with --n-checks 100, or 1000 under noise."
-)
 
 
 def bayesian_methods(fit_intercept: bool = False) -> dict[str, Method]:
@@ -47,11 +40,11 @@ def bayesian_methods(fit_intercept: bool = False) -> dict[str, Method]:
             survives_noise=True,
         ),
         "self-taught": Method(
-            "that belief, learning from disagreements without buying their labels",
+            "that belief, learning from disagreements without buying their labels; it leans hard "
+            "on the promise",
             self_taught,
             options=checks,
             survives_noise=True,
-            caveat=SELF_TEACHING,
         ),
     }
 
@@ -100,7 +93,9 @@ def _table(parameters: Mapping[str, Any]) -> tuple[Array, ...]:
 @lru_cache(1)
 def _digits() -> tuple[Array, ...]:
     """Return the left and right halves of the 0s and 1s in scikit-learn's copy of UCI's digits."""
-    digits = require("sklearn.datasets", "sklearn").load_digits(n_class=2)
+    from sklearn.datasets import load_digits
+
+    digits = load_digits(n_class=2)
     halves = np.split(digits.images / 16, 2, axis=2)
     return *(half.reshape(len(half), -1) for half in halves), digits.target
 
