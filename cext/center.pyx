@@ -11,7 +11,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from arrays cimport Rows, copy_vector, new_aligned, numbers, readable, unpack_rows
-from cones cimport FOUND, Cone, count_scratch, find_center, is_implied
+from cones cimport FOUND, Cone, count_scratch, find_center, fit_goal, is_implied
 from dot cimport dot_in_cache, row_dot
 from factor cimport add_rows, check_signals, dot_rows
 from learner cimport HALFSPACE, Hypothesis, Learner, Row, load_row, offer
@@ -20,6 +20,18 @@ cnp.import_array()
 
 
 cdef double LEAST_LENGTH = 1e-14
+
+
+def fit_shares(rows, goal):
+    cdef Cone cone = Cone(NULL, len(rows), len(goal), NULL, 0, 0)
+    cone.walls = <double*>readable(rows, cnp.NPY_FLOAT64, cone.n_walls * cone.n)
+    cdef const double* target = <const double*>readable(goal, cnp.NPY_FLOAT64, cone.n)
+    shares, scratch = new_aligned(cone.n_walls), new_aligned(count_scratch(&cone))
+    cdef double* out = numbers(shares)
+    cdef double* room = numbers(scratch)
+    with nogil:
+        fit_goal(&cone, target, out, room)
+    return shares
 
 
 @cython.final

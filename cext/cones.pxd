@@ -229,9 +229,21 @@ cdef struct Fit:
     double* residual        # and the rest of it
     double* shares          # the coefficients, all positive
     double* trial
+    Py_ssize_t* chosen      # the number of each
 
 
-cdef inline bint choose(Fit* fit) noexcept nogil:
+cdef inline Fit new_fit(Py_ssize_t n, double* scratch) noexcept nogil:
+    # The caller puts the goal in `residual`.
+    cdef Fit fit
+    fit.n_features, fit.n_chosen = n, 0
+    fit.goal, fit.residual = carve(&scratch, n), carve(&scratch, n)
+    fit.shares, fit.trial = carve(&scratch, n), carve(&scratch, n)
+    fit.chosen = <Py_ssize_t*>carve(&scratch, n)
+    fit.basis, fit.columns = carve(&scratch, n * n), carve(&scratch, n * n)
+    return fit
+
+
+cdef inline bint choose(Fit* fit, Py_ssize_t number) noexcept nogil:
     # Takes in the constraint that waits in the next row of the basis, if it can help.
     cdef Py_ssize_t i, _round, k = fit.n_chosen, n = fit.n_features
     cdef double* vector = fit.basis + k * n
@@ -252,18 +264,21 @@ cdef inline bint choose(Fit* fit) noexcept nogil:
         vector[i] *= 1.0 / column[k]
     fit.goal[k], fit.shares[k] = dot_in_cache(vector, fit.residual, n), 0.0
     add_multiple(fit.residual, -fit.goal[k], vector, n)
+    fit.chosen[k] = number
     fit.n_chosen += 1
     return fit.goal[k] > 0
 
 
 cdef inline void rotate(double* x, double* y, double cosine, double sine) noexcept nogil:
-    x[0], y[0] = cosine * x[0] + sine * y[0], cosine * y[0] - sine * x[0]
+    # GCC 12 fuses a sum beside a difference whatever its flags say, so both of these are sums.
+    x[0], y[0] = cosine * x[0] + sine * y[0], cosine * y[0] + (0.0 - sine) * x[0]
 
 
 cdef inline void drop(Fit* fit, Py_ssize_t place) noexcept nogil:
     cdef Py_ssize_t i, j, n = fit.n_features, k = fit.n_chosen - 1
     cdef double cosine, sine, length
     memmove(fit.shares + place, fit.shares + place + 1, (k - place) * sizeof(double))
+    memmove(fit.chosen + place, fit.chosen + place + 1, (k - place) * sizeof(Py_ssize_t))
     for i in range(place, k):
         memcpy(fit.columns + i * n, fit.columns + (i + 1) * n, (i + 2) * sizeof(double))
     for i in range(place, k):
@@ -309,11 +324,7 @@ cdef inline int is_implied(
     cdef double* scores = carve(&scratch, m)
     cdef double* ray = carve(&scratch, n)
     cdef double size, steepest, tolerance, height = dot_in_cache(wall, weights, n)
-    cdef Fit fit
-    fit.n_features, fit.n_chosen = n, 0
-    fit.goal, fit.residual = carve(&scratch, n), carve(&scratch, n)
-    fit.shares, fit.trial = carve(&scratch, n), carve(&scratch, n)
-    fit.basis, fit.columns = carve(&scratch, n * n), carve(&scratch, n * n)
+    cdef Fit fit = new_fit(n, scratch)
     dot_rows(cone.walls, m, n, weights, n, scores)
     for i in range(m):
         inverses[i] = 1.0 / max(scores[i], LEAST_SLACK)
@@ -337,7 +348,37 @@ cdef inline int is_implied(
         if best < 0 or steepest * height < 0.95 * size:
             break
         whiten(cone, best, fit.basis + fit.n_chosen * n)
-        if not choose(&fit):
+        if not choose(&fit, best):
             break
         refit(&fit, &cone.work)
     return False
+
+
+cdef inline int fit_goal(
+    Cone* cone, const double* goal, double* shares, double* scratch
+) except -1 nogil:
+    # The walls may have any length, and the factor is not used.
+    cdef Py_ssize_t i, best, _turn, m = cone.n_walls, n = cone.n
+    cdef double* scores = carve(&scratch, m)
+    cdef double steepest
+    cdef Fit fit = new_fit(n, scratch)
+    memcpy(fit.residual, goal, n * sizeof(double))
+    for _turn in range(30 * m):
+        check_signals(&cone.work, (m + n) * n)
+        dot_rows(cone.walls, m, n, fit.residual, n, scores)
+        for i in range(fit.n_chosen):
+            scores[fit.chosen[i]] = 0.0
+        best, steepest = -1, 0.0
+        for i in range(m):
+            if scores[i] > steepest:
+                best, steepest = i, scores[i]
+        if best < 0 or fit.n_chosen == n:
+            break
+        memcpy(fit.basis + fit.n_chosen * n, cone.walls + best * n, n * sizeof(double))
+        if not choose(&fit, best):
+            break
+        refit(&fit, &cone.work)
+    memset(shares, 0, m * sizeof(double))
+    for i in range(fit.n_chosen):
+        shares[fit.chosen[i]] = fit.shares[i]
+    return 0

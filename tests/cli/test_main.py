@@ -7,6 +7,8 @@ import pytest
 
 import cotrain
 from cotrain.cli import _COMMANDS
+from cotrain.cli._options import split_names
+from cotrain.kernels import _dispatch
 
 
 @pytest.mark.parametrize("command", _COMMANDS)
@@ -69,7 +71,16 @@ def test_a_full_disk_gets_one_line():
     assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)
 
 
-@pytest.mark.parametrize("bug", [lambda: int("x"), lambda: len(3), lambda: np.ones(2) + np.ones(3)])
+@pytest.mark.parametrize(
+    "bug",
+    [
+        lambda: split_names("--text", 3),
+        lambda: np.ones(2) + np.ones(3),
+        lambda: np.stack([]),
+        lambda: _dispatch.build.center.fit_shares(np.ones((2, 2)), np.ones(3)),
+    ],
+    ids=["an operation of ours", "an operation elsewhere", "a library's raise", "a kernel's check"],
+)
 def test_a_bug_of_ours_is_not_dressed_as_a_mistake_of_the_user(run, monkeypatch, bug):
     monkeypatch.setattr("cotrain.cli._app", lambda _: lambda *_, **__: bug())
     with pytest.raises((TypeError, ValueError)):

@@ -111,6 +111,15 @@ def test_a_row_is_implied_where_scipy_finds_it_in_the_cone(generator, shape, cen
         assert found == (optimize.nnls(rows[:-3].T, goal)[1] < 1e-9)
 
 
+@settings(max_examples=25)
+@given(generators, shapes)
+def test_the_nearest_sum_of_rows_is_the_one_that_scipy_finds(generator, shape):
+    rows, goal = separable(generator, shape), generator.normal(size=shape[1])
+    shares = assert_builds_agree("center", lambda kernel: kernel.fit_shares(rows, goal))
+    assert shares.min() >= 0
+    np.testing.assert_allclose(shares @ rows, optimize.nnls(rows.T, goal)[0] @ rows, atol=1e-9)
+
+
 def test_arrays_that_do_not_fit_are_refused():
     eye, weights = np.eye(3), np.zeros(4)
     for call in (

@@ -56,7 +56,7 @@ def as_scalar(label: Label) -> Label:
     """Unwrap a scalar of NumPy or Arrow, or the one cell in a row of a column of labels."""
     if type(label) in (int, str):
         return label
-    if label is np.ma.masked:
+    if isinstance(label, np.ndarray) and label is np.ma.masked:  # np.ma is slow to import
         return None
     if hasattr(label, "as_py"):
         return label.as_py()

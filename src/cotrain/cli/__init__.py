@@ -1,17 +1,20 @@
 """The command line. A command is a function in a file of its own, with heavy imports inside it."""
 
-import dis
+import atexit
 import errno
+import gc
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cotrain._data.text import printable
 from cotrain._version import __version__
-from cotrain.cli._output import printable
 
 __all__ = ["main"]
 
@@ -24,6 +27,9 @@ _UsageError = typer.BadParameter.__base__
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A mistake of the user's gets one line, and the status 2."""
+    if arguments is None:
+        # This is the whole process, so its exit need not search every module for garbage.
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if hasattr(sys.stdout, "reconfigure"):  # a user's text may not fit the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -55,6 +61,8 @@ def _app(first_argument: str = "") -> typer.Typer:
     """Build the application, with only the command that is about to run if one is named."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_cotrain)
+    if first_argument == "--version":
+        return app
     for name in (first_argument,) if first_argument in _COMMANDS else _COMMANDS:
         app.command(name)(getattr(import_module(f"cotrain.cli._{name}"), name))
     return app
@@ -83,14 +91,9 @@ def _is_a_refusal(error: BaseException) -> bool:
     One from an operation that failed, or from inside another library, is a bug and keeps its
     traceback.
     """
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    return (
-        last is not None
-        and last.tb_frame.f_globals.get("__name__", "").startswith("cotrain.")
-        and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
-    )
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    is_ours = Path(origin.filename).is_relative_to(Path(__file__).parents[1])
+    return is_ours and (origin.line or "").startswith("raise ")
 
 
 def _complain(message: str) -> int:

@@ -3,20 +3,24 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
 
 from cotrain._data.text import printable as printable
+
+if TYPE_CHECKING:  # Rich loads on first use, so a command that needs none starts sooner
+    from rich.console import Console
+    from rich.progress import Progress
+    from rich.table import Table
 
 JsonFlag: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 
-def console(stderr: bool = False) -> Console:
+def console(stderr: bool = False) -> "Console":
     """Return a console on which brackets and colons are text, not markup."""
+    from rich.console import Console
+
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
@@ -27,6 +31,8 @@ def print_json(figures: Any) -> None:
 
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:
     """Print a column of names beside a column of values."""
+    from rich.table import Table
+
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
@@ -37,6 +43,8 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table whose first column names each row, and whose others hold figures."""
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False)
     for position, name in enumerate(header):
         table.add_column(printable(name), justify="right" if position else "left", overflow="fold")
@@ -45,8 +53,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     _print_trimmed(table)
 
 
-def progress_bar() -> Progress:
+def progress_bar() -> "Progress":
     """Return a bar for a ``with`` block. It vanishes at the end."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
     output = console(stderr=True)
     output.quiet = not sys.stderr.isatty()  # older Rich ends even a disabled bar with a blank line
     return Progress(
@@ -59,7 +69,7 @@ def progress_bar() -> Progress:
     )
 
 
-def _print_trimmed(table: Table) -> None:
+def _print_trimmed(table: "Table") -> None:
     output = console()
     with output.capture() as captured:
         output.print(table)

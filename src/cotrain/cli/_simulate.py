@@ -119,7 +119,7 @@ def simulate(
 
 def _all_cores() -> AbstractContextManager[object]:
     """Use every core that this process is allowed, unless the user has chosen a number."""
-    from joblib import cpu_count
+    from loky import cpu_count
 
     if os.environ.get("COTRAIN_THREADS"):
         return nullcontext()

@@ -1,7 +1,5 @@
 """Grids of simulations that resume and scale, and plots of their records."""
 
-from cotrain.experiments._plots import plot_draws, plot_labels, plot_learning_curve
-from cotrain.experiments._summary import summarize
-from cotrain.experiments._sweep import sweep
+import lazy_loader as _lazy_loader
 
-__all__ = ["plot_draws", "plot_labels", "plot_learning_curve", "summarize", "sweep"]
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cotrain._data.rows import Rows, as_dense
 from cotrain._data.types import Floats
+from cotrain.kernels import _dispatch
 from cotrain.learners._base import NotRealizableError
 from cotrain.learners._halfspace import Halfspace
 
@@ -42,12 +43,10 @@ class MaxMargin(Halfspace):
 
 def _widest(points: Floats) -> Floats:
     """Return the shortest weights that score each point at least 1."""
-    from scipy.optimize import nnls
-
     # They point at the nearest point of the convex hull (least distance programming).
-    system = np.vstack([points.T / np.abs(points).max(), np.ones(len(points))])
+    system = np.hstack([points / np.abs(points).max(), np.ones((len(points), 1))])
     goal = np.append(np.zeros(points.shape[1]), 1.0)
-    shares, _ = nnls(system, goal, maxiter=30 * len(points))
+    shares = _dispatch.build.center.fit_shares(system, goal)
     # That sum cancels to almost nothing when the margin is thin, so only its support is trusted.
     support = points[shares > 0]
     weights = np.linalg.lstsq(support, np.ones(len(support)), rcond=None)[0].astype(np.float64)

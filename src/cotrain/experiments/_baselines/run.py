@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,7 +62,6 @@ def until_stopped(
     """Run a baseline to its end. Running out of processor time ends it as a label budget would."""
     run = Run(scenario, trial, progress)
     if max_seconds < math.inf:
-        import_module("scipy.optimize")  # which is no part of a baseline's time
         run.deadline = time.thread_time() + max_seconds
     try:
         for hypothesis in baseline(run):

@@ -143,15 +143,13 @@ class _Pair:
 
 def _logistic(points: Floats, weights: Floats) -> Floats:
     """Take damped Newton steps on the logistic loss. The penalty fades as the weights grow."""
-    from scipy.special import expit
-
     ridge = 1 / (1 + weights @ weights)
 
     def loss(weights: Floats) -> float:
         return float(np.logaddexp(0, -points @ weights).sum() + ridge * weights @ weights / 2)
 
     for _ in range(_N_NEWTON_STEPS):
-        misses = expit(-points @ weights)
+        misses = 1 / (1 + np.exp(np.minimum(points @ weights, 700)))
         descent = misses @ points - ridge * weights
         hessian = (points.T * (misses * (1 - misses))) @ points + ridge * np.eye(len(weights))
         step, before = np.linalg.lstsq(hessian, descent, rcond=None)[0], loss(weights)

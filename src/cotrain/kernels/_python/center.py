@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cotrain.kernels._python.cones import FOUND, Cone, find_center, is_implied
+from cotrain.kernels._python.cones import FOUND, Cone, find_center, fit_goal, is_implied
 from cotrain.kernels._python.dot import dot, row_dots
 from cotrain.kernels._python.factor import Vector, add_multiple, add_rows, times
 from cotrain.kernels._python.learner import Learner, Row
@@ -21,6 +21,11 @@ ConeArrays: TypeAlias = tuple[Floats, Floats | None, Floats, int]
 
 #: The part of a unit row that lies outside a span is rounding, if it is no longer than this.
 _LEAST_LENGTH = 1e-14
+
+
+def fit_shares(rows: Floats, goal: Floats) -> Floats:
+    """Return the ``shares >= 0`` that bring ``shares @ rows`` nearest to the goal."""
+    return np.array(fit_goal(rows.tolist(), goal.tolist()))
 
 
 class Center(Learner):

@@ -180,23 +180,41 @@ def is_implied(cone: Cone, w: Vector, goal: Vector) -> bool:
         # From the weights, against the ray, the new boundary may come well before the old ones.
         if (steepest := max(slopes, default=0.0)) <= 0 or steepest * height < 0.95 * size:
             break
-        if not fit.choose(solve_transposed(triangle, rows[slopes.index(steepest)])):
+        best = slopes.index(steepest)
+        if not fit.choose(solve_transposed(triangle, rows[best]), best):
             break
         fit.refit()
     return False
+
+
+def fit_goal(rows: list[Vector], goal: Vector) -> Vector:
+    """Return the coefficients, none negative, of the sum of the rows that is nearest the goal."""
+    fit = _Fit(goal)
+    for _ in range(30 * len(rows)):
+        slopes = [dot(row, fit.residual) for row in rows]
+        for number in fit.chosen:
+            slopes[number] = 0.0
+        if not (steepest := max(slopes)) > 0 or len(fit.basis) == len(goal):
+            break
+        if not fit.choose(rows[best := slopes.index(steepest)], best):
+            break
+        fit.refit()
+    shares = dict(zip(fit.chosen, fit.shares, strict=True))
+    return [shares.get(number, 0.0) for number in range(len(rows))]
 
 
 class _Fit:
     """Least squares on the chosen walls, which are ``columns @ basis``."""
 
     def __init__(self, goal: Vector) -> None:
+        self.chosen: list[int] = []  # the number of each
         self.basis: list[Vector] = []  # orthonormal
         self.columns: list[Vector] = []  # a triangle
         self.shares: Vector = []  # the coefficients, all positive
         self.goal: Vector = []  # the goal's coordinates in the basis
         self.residual = goal  # and the rest of it
 
-    def choose(self, vector: Vector) -> bool:
+    def choose(self, vector: Vector, number: int) -> bool:
         """Take in one more wall, and say whether it can help."""
         squared, column = dot(vector, vector), [0.0] * len(self.basis)
         for _ in range(2):  # where much cancels, once leaves it short of orthogonal
@@ -210,6 +228,7 @@ class _Fit:
         self.basis.append(times(vector, 1.0 / length))
         self.columns.append([*column, length])
         self.shares.append(0.0)
+        self.chosen.append(number)
         self.goal.append(dot(self.basis[-1], self.residual))
         self.residual = add_multiple(self.residual, -self.goal[-1], self.basis[-1])
         return self.goal[-1] > 0
@@ -232,7 +251,7 @@ class _Fit:
 
     def _drop(self, place: int) -> None:
         """Remove a column, and turn the basis until the others are a triangle again."""
-        del self.shares[place], self.columns[place]
+        del self.chosen[place], self.shares[place], self.columns[place]
         for i in range(place, len(self.columns)):
             x, y = self.columns[i][i : i + 2]
             length = math.sqrt(x * x + y * y)
