@@ -187,13 +187,11 @@ def kernel_jobs():
     weights, key = np.append(PROBLEM.target, 0), np.ones(3, np.uint64)
     singles = X1.astype(np.float32), X2.astype(np.float32)
     csr = [as_rows(sparse.csr_array(X), "X") for X in (X1, X2)]
-    out, rows = [np.empty_like(part) for part in (X1, X2, y)], [X1[i : i + 1] for i in range(1024)]
+    out = [np.empty_like(part) for part in (X1, X2, y)]
 
-    def updates(name, *options):
+    def updates(rebound):
         def job(build):
-            update, moving = getattr(build.linear, name), np.zeros(33)
-            for row in rows:
-                update(row, moving, 1, 0.0, *options)
+            build.rounds.teach(build.linear.Perceptron(np.zeros(33), 0.0, rebound), X1, [1] * 1024)
 
         return job
 
@@ -206,8 +204,8 @@ def kernel_jobs():
         ),
         "scores": lambda build: build.linear.scores(X1, weights),
         "predict": lambda build: build.linear.predict(X1, weights),
-        "perceptron_update": updates("perceptron_update"),
-        "margin_update": updates("margin_update", 1.0, 1.0),
+        "Perceptron": updates(None),
+        "Perceptron with a rebound": updates(1.0),
         "fill_uniform": lambda build: build.sampling.fill_uniform(key, 0, out[0]),
         "fill_gaussian": lambda build: build.sampling.fill_gaussian(key, 0, out[0]),
         "fill_halfspaces": lambda build: build.sampling.fill_halfspaces(

@@ -43,8 +43,7 @@ POINTS = GENERATOR.integers(N_POINTS, size=(N_ROWS, 1)).astype(float)
 SIGNS = GENERATOR.choice([-1, 1], N_POINTS).astype(np.int8)
 X = GENERATOR.normal(size=(N_ROWS, 3))
 KERNELS = {
-    "vote": ((BITS[:16], ALIVE), 16),
-    "narrow": ((BITS, ALIVE, np.arange(4), SIGNS[:4]), 4),
+    "Members": ((BITS[:16], ALIVE), 16),
     "look_up": ((POINTS, SIGNS), N_ROWS),
     "scan": ((POINTS, SIGNS, POINTS, SIGNS), N_ROWS),
     "poll_boxes": ((X, GENERATOR.normal(1, 0.01, (15, 6))), N_ROWS),

@@ -68,8 +68,7 @@ FILL = stream_key(0), 0, PROBLEM._ends, PROBLEM._shifts, PROBLEM._n_positive, 1.
 KERNELS = {
     "scan": ((X1, EDGES, X2, EDGES, 0), len(Y)),
     "predict": ((X1, EDGES), len(Y)),
-    "merge": ((POINTS, LABELS, X2[:1], [1]), 1),
-    "split": ((POINTS, LABELS, True), 1),
+    "Intervals": ((POINTS, LABELS, True, 1000, 1), 1),
     "fill": ((*FILL, *deepcopy((X1, X2, Y))), len(Y)),
 }
 

@@ -1,19 +1,17 @@
-"""A Gaussian belief over a halfspace's weights: its prior, its steps, and the scan that takes them.
+"""A Gaussian belief over a halfspace's weights: its prior, and its steps.
 
 The contract of each function is in its Python reference, `cotrain.kernels._python.belief`.
 """
 
 cimport cython
 cimport numpy as cnp
-from libc.float cimport DBL_MAX
-from libc.math cimport fabs, sqrt
+from libc.math cimport sqrt
 from libc.string cimport memset
 
 from arrays cimport (
     DENSE_DOUBLE, DENSE_FLOAT, Rows, copy_vector, new_aligned, numbers, readable, unpack_rows,
 )
 from beliefs cimport Gaussian, step, step_together
-from dot cimport row_dot
 from factor cimport check_signals
 from learner cimport HALFSPACE, Hypothesis, Learner, Row, load_row, offer
 from symmetric cimport PANEL_ROWS, add_squares, count_bands, count_entries, place, put_in_panel
@@ -144,33 +142,6 @@ cdef class Belief:
                 step_together(
                     &self.gaussian, Row(&view1, i), &other.gaussian, Row(&view2, i), chance
                 )
-
-    def self_teach(
-        self, rows, Belief other not None, other_rows, Py_ssize_t max_steps, long long max_streak
-    ):
-        cdef Rows view1, view2
-        cdef Gaussian* first = &self.gaussian
-        cdef Gaussian* second = &other.gaussian
-        cdef Py_ssize_t i = 0, n_steps = 0, n_agreed = 0, n_positive = 0, work = 0
-        cdef double score1, score2
-        self.unpack(rows, len(rows), &view1)
-        other.unpack(other_rows, len(rows), &view2)
-        with nogil:
-            while i < view1.n_rows and n_steps < max_steps and n_agreed < max_streak:
-                score1 = row_dot(&view1, i, first.weights) + first.weights[first.n_features]
-                score2 = row_dot(&view2, i, second.weights) + second.weights[second.n_features]
-                if not ((fabs(score1) <= DBL_MAX) & (fabs(score2) <= DBL_MAX)):
-                    break
-                if (score1 > 0) == (score2 > 0):
-                    n_agreed += 1
-                    n_positive += score1 > 0
-                else:
-                    check_signals(&work, 4 * count_entries(first.size + second.size))
-                    step_together(first, Row(&view1, i), second, Row(&view2, i), 0.5)
-                    n_steps += 1
-                    n_agreed = n_positive = 0
-                i += 1
-        return i, n_steps, n_agreed, n_positive
 
     cdef int unpack(self, source, Py_ssize_t n_rows, Rows* rows) except -1:
         unpack_dense(source, rows)

@@ -1,14 +1,17 @@
-"""A domain cut into cells: a pair's exact error, and the skip to its next disagreement.
+"""A domain cut into cells: a pair's exact error, and the wait for its next disagreement.
 
-The contract of each function is in its twin, `cotrain.kernels._python.cells`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.cells`.
 """
 
 cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.math cimport rint
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 
 from arrays cimport new_vector, readable
-from waiting cimport count_failures
+from law cimport Law, Wait, count_failures, offer
+from learner cimport EDGES, TABLE, Hypothesis
+from streams cimport Stream, uniform
 
 cnp.import_array()
 
@@ -17,216 +20,273 @@ cdef enum:
     SECOND = 1
     FIRST = 2
     CLASS = 4
-    N_WAYS = 40
-
-
-cdef struct Way:
-    double chance
-    int kind1
-    int kind2
-    bint copied
 
 
 cdef struct Cells:
+    Law law
+    double independence
     const double* masses
-    const uint8_t* kinds
+    uint8_t* kinds
     Py_ssize_t n_cells
-    double totals[8]
-    Way ways[N_WAYS]
+    double totals[8]        # the mass of the cells of each kind
+    double firsts[8]        # of those with its class and its prediction in view 1
+    double seconds[8]       # and in view 2
+    double copied[8]        # the chance of a row of each kind whose second view is a copy
+    double fresh[8]         # and is not
+    double rate
+    double values[2]        # of the last row
 
 
-cdef struct Skip:
-    int64_t n_agreed
-    double positive_share
-    Way* way                # of the row that ends the run, or NULL
-    Py_ssize_t cell1
-    Py_ssize_t cell2
+cdef void weigh(Cells* cells) noexcept nogil:
+    # From the totals.
+    cdef const double* totals = cells.totals
+    cdef double class_mass
+    cdef int kind
+    for kind in range(8):
+        cells.firsts[kind] = totals[kind & ~SECOND] + totals[kind | SECOND]
+        cells.seconds[kind] = totals[kind & ~FIRST] + totals[kind | FIRST]
+    cells.rate = 0.0
+    for kind in range(8):
+        class_mass = cells.firsts[kind & CLASS] + cells.firsts[kind & CLASS | FIRST]
+        cells.copied[kind], cells.fresh[kind] = (1.0 - cells.independence) * totals[kind], 0.0
+        if class_mass:
+            cells.fresh[kind] = (
+                cells.independence * cells.firsts[kind] * (cells.seconds[kind] / class_mass)
+            )
+        if disagrees(kind):
+            cells.rate += chance(cells, kind)
 
 
-cdef int unpack_cells(masses, kinds, double independence, Cells* cells) except -1:
+cdef inline void add_up(Cells* cells) noexcept nogil:
     cdef Py_ssize_t i
-    cdef int kind, other, first
-    cdef double class_mass, share
-    cdef double* totals = cells.totals
-    cdef Way* way = cells.ways
-    cells.n_cells = len(masses)
-    cells.masses = <const double*>readable(masses, cnp.NPY_FLOAT64, cells.n_cells)
-    cells.kinds = <const uint8_t*>readable(kinds, cnp.NPY_UINT8, cells.n_cells)
-    for kind in range(8):
-        totals[kind] = 0.0
+    for i in range(8):
+        cells.totals[i] = 0.0
     for i in range(cells.n_cells):
-        totals[cells.kinds[i] & 7] += cells.masses[i]
-    for kind in range(8):
-        first = kind & CLASS
-        class_mass = totals[first] + totals[first + 1] + totals[first + 2] + totals[first + 3]
-        share = independence * totals[kind] / class_mass if class_mass else 0.0
-        way[0] = Way((1.0 - independence) * totals[kind], kind, kind, True)
-        for other in range(4):
-            way[1 + other] = Way(share * totals[first + other], kind, first + other, False)
-        way += 5
-    return 0
+        cells.totals[cells.kinds[i] & 7] += cells.masses[i]
+    weigh(cells)
 
 
-cdef inline bint disagrees(const Way* way) noexcept:
-    return (way.kind1 & FIRST != 0) != (way.kind2 & SECOND != 0)
+cdef inline bint disagrees(int kind) noexcept nogil:
+    return (kind & FIRST != 0) != (kind & SECOND != 0)
+
+
+cdef inline double chance(const Cells* cells, int kind) noexcept nogil:
+    return cells.copied[kind] + cells.fresh[kind]
+
+
+cdef double error_of(const Cells* cells) noexcept:
+    cdef double total = 0.0
+    cdef int kind
+    for kind in range(1, 7):
+        total += chance(cells, kind)
+    return total
 
 
 def error(masses, kinds, double independence):
     cdef Cells cells
-    cdef Way way
-    cdef double total = 0.0
-    unpack_cells(masses, kinds, independence, &cells)
-    for way in cells.ways:
-        if disagrees(&way) or (way.kind1 & CLASS != 0) != (way.kind1 & FIRST != 0):
-            total += way.chance
-    return total
+    cells.independence, cells.n_cells = independence, len(masses)
+    cells.masses = <const double*>readable(masses, cnp.NPY_FLOAT64, cells.n_cells)
+    cells.kinds = <uint8_t*>readable(kinds, cnp.NPY_UINT8, cells.n_cells)
+    add_up(&cells)
+    return error_of(&cells)
 
 
-cdef Py_ssize_t draw_cell(const Cells* cells, int kind, double uniform) noexcept:
-    cdef Py_ssize_t i
-    cdef double total = 0.0, place = (1.0 - uniform) * cells.totals[kind]
+cdef inline Py_ssize_t draw_cell(
+    const Cells* cells, int kind, int bits, double place
+) noexcept nogil:
+    # Among the cells that share these bits with the kind, the one at this place in their mass.
+    cdef Py_ssize_t i, last = 0
     for i in range(cells.n_cells):
-        if cells.kinds[i] == kind and cells.masses[i] > 0:
-            total += cells.masses[i]
-            if total >= place:
-                return i
+        if (cells.kinds[i] ^ kind) & bits == 0 and cells.masses[i] > 0:
+            last, place = i, place - cells.masses[i]
+            if place < 0:
+                break
+    return last
+
+
+cdef Wait wait_for_cells(
+    const Cells* cells, Stream* stream, int64_t n_rows, Py_ssize_t* drawn
+) noexcept nogil:
+    # A copied view has the cell -1.
+    cdef double negative = chance(cells, 0) + chance(cells, CLASS)
+    cdef double positive = chance(cells, FIRST | SECOND) + chance(cells, CLASS | FIRST | SECOND)
+    cdef int64_t n_agreed = count_failures(cells.rate, uniform(stream), n_rows)
+    cdef Wait out = Wait(n_agreed, 0, n_agreed, 0.0, 0)
+    if positive:
+        out.positive_share = positive / (positive + negative)
+    if n_agreed == n_rows:
+        return out
+    cdef double place = uniform(stream) * cells.rate
+    cdef int each, kind = 0
+    for each in range(8):
+        if disagrees(each) and chance(cells, each) > 0 and place >= 0:
+            kind, place = each, place - chance(cells, each)
+    out.label = 1 if kind & CLASS else -1
+    if uniform(stream) * chance(cells, kind) < cells.copied[kind]:
+        drawn[0], drawn[1] = draw_cell(cells, kind, 7, uniform(stream) * cells.totals[kind]), -1
+    else:
+        drawn[0] = draw_cell(cells, kind, CLASS | FIRST, uniform(stream) * cells.firsts[kind])
+        drawn[1] = draw_cell(cells, kind, CLASS | SECOND, uniform(stream) * cells.seconds[kind])
+    return out
+
+
+cdef void open_cells(Cells* cells, double independence) noexcept:
+    cells.law.rows[0], cells.law.rows[1] = &cells.values[0], &cells.values[1]
+    cells.law.n_features, cells.independence = 1, independence
+
+
+# Listed points.
+
+cdef int aim_points(Law* law, const Hypothesis* first, const Hypothesis* second) except -1 nogil:
+    cdef Cells* cells = <Cells*>law
+    cdef const signed char* signs1 = <const signed char*>first.values
+    cdef const signed char* signs2 = <const signed char*>second.values
+    cdef uint8_t* kinds = cells.kinds
+    cdef Py_ssize_t i
+    for i in range(law.n_values):
+        kinds[i] = kinds[i] & CLASS | FIRST * (signs1[i] > 0) | SECOND * (signs2[i] > 0)
+    add_up(cells)
     return 0
 
 
-cdef bint skip_cells(
-    Cells* cells, int64_t n_rows, double max_rate, const double* uniforms, Skip* out
-) noexcept:
-    cdef Py_ssize_t i
-    cdef double rate = 0.0, negative = 0.0, positive = 0.0, total = 0.0
-    for i in range(<Py_ssize_t>N_WAYS):
-        if disagrees(&cells.ways[i]):
-            rate += cells.ways[i].chance
-        elif cells.ways[i].kind1 & FIRST:
-            positive += cells.ways[i].chance
-        else:
-            negative += cells.ways[i].chance
-    if not rate <= max_rate:
-        return False
-    out.positive_share = positive / (positive + negative) if positive else 0.0
-    out.n_agreed, out.way = count_failures(rate, uniforms[0], n_rows), NULL
-    for i in range(<Py_ssize_t>N_WAYS if out.n_agreed < n_rows else 0):
-        if disagrees(&cells.ways[i]) and cells.ways[i].chance > 0:
-            total += cells.ways[i].chance
-            out.way = &cells.ways[i]
-            if total >= uniforms[1] * rate:
-                break
-    if out.way:
-        out.cell1 = out.cell2 = draw_cell(cells, out.way.kind1, uniforms[2])
-        if not out.way.copied:
-            out.cell2 = draw_cell(cells, out.way.kind2, uniforms[3])
-    return True
+cdef Wait wait_for_point(Law* law, Stream* stream, int64_t n_rows) noexcept nogil:
+    cdef Py_ssize_t[2] drawn
+    cdef Wait out = wait_for_cells(<Cells*>law, stream, n_rows, drawn)
+    if out.label:
+        law.rows[0][0], law.rows[1][0] = drawn[0], drawn[drawn[1] >= 0]
+    return out
 
 
-cdef inline int label_of(const Way* way) noexcept:
-    return 1 if way.kind1 & CLASS else -1
-
-
-def skip(masses, kinds, double independence, int64_t n_rows, double max_rate, uniforms):
+cdef class Points:
     cdef Cells cells
-    cdef Skip out
-    cdef const double* numbers = <const double*>readable(uniforms, cnp.NPY_FLOAT64, 4)
-    unpack_cells(masses, kinds, independence, &cells)
-    if not skip_cells(&cells, n_rows, max_rate, numbers, &out):
-        return None
-    row = (out.cell1, out.cell2, label_of(out.way)) if out.way else None
-    return out.n_agreed, out.positive_share, row
+    cdef object masses, kinds
+    cdef readonly object capsule
+
+    def __cinit__(self, masses, positive, double independence):
+        cdef Cells* cells = &self.cells
+        cdef Py_ssize_t i, n = len(masses)
+        cdef const uint8_t* classes = <const uint8_t*>readable(positive, cnp.NPY_BOOL, n)
+        self.masses, self.kinds = masses, new_vector(n, cnp.NPY_UINT8)
+        cells.masses = <const double*>readable(masses, cnp.NPY_FLOAT64, n)
+        cells.kinds, cells.n_cells = <uint8_t*>cnp.PyArray_DATA(self.kinds), n
+        for i in range(n):
+            cells.kinds[i] = CLASS * (classes[i] != 0)
+        open_cells(cells, independence)
+        cells.law.shape, cells.law.n_values = TABLE, n
+        cells.law.aim, cells.law.wait = aim_points, wait_for_point
+        self.capsule = offer(&cells.law)
 
 
-cdef struct Line:
-    const int64_t* bounds
+# A line.
+
+cdef struct Pieces:
+    Cells cells
+    const int64_t* bounds   # of the target's pieces
     Py_ssize_t n_pieces
     double n_values
     double skew
+    int64_t* places         # the cells' bounds, at the start of all the memory that it owns
+    Py_ssize_t capacity     # in cells
 
 
-cdef Line unpack_line(bounds, double skew) except *:
-    cdef Py_ssize_t n_pieces = len(bounds) - 1
-    cdef const int64_t* places = <const int64_t*>readable(bounds, cnp.NPY_INT64, n_pieces + 1)
-    if n_pieces < 1 or not 0 < places[n_pieces] <= <int64_t>1 << 52 or not 1 <= skew <= 1e15:
-        raise ValueError("a line needs from 1 to 2^52 values, and a skew of at least 1")
-    return Line(places, n_pieces, places[n_pieces], skew)
-
-
-cdef inline double value_at(const Line* line, double place) noexcept:
+cdef inline double value_at(const Pieces* line, double place) noexcept nogil:
     cdef double quantile = place / line.n_values
     return quantile if line.skew == 1 else quantile / (quantile + line.skew * (1.0 - quantile))
 
 
-cdef inline int64_t place_of(
-    const Line* line, const double* edges, Py_ssize_t i, Py_ssize_t n_edges, int64_t least
-) noexcept:
-    if i == n_edges:
-        return INT64_MAX
-    cdef double edge = min(edges[i], 1.0) if edges[i] > 0 else 0.0
-    cdef double quantile = edge
-    if line.skew != 1:
-        quantile = line.skew * edge / (1.0 - edge + line.skew * edge)
-    cdef double nearest = rint(quantile * line.n_values)
-    return max(least, <int64_t>nearest + (value_at(line, nearest) < edge))
+cdef void find_places(const Pieces* given, const Hypothesis* view, int64_t* out) noexcept nogil:
+    # The first place at or above each edge, and then one beyond all.
+    cdef const double* edges = <const double*>view.values
+    cdef Pieces line
+    cdef double edge, nearest
+    cdef Py_ssize_t i, n = view.n_values
+    line.skew, line.n_values = given.skew, given.n_values  # a local copy cannot alias `out`
+    for i in range(n):
+        edge = edges[i] if edges[i] > 0 else 0.0
+        nearest = edge = edge if edge < 1 else 1.0
+        if line.skew != 1:
+            nearest = line.skew * edge / (1.0 - edge + line.skew * edge)
+        nearest = rint(nearest * line.n_values)
+        out[i] = <int64_t>nearest + (value_at(&line, nearest) < edge)
+    out[n] = INT64_MAX
 
 
-cdef tuple cut(const Line* line, edges1, edges2):
-    cdef Py_ssize_t cell, piece = 1, i1 = 0, i2 = 0, n1 = len(edges1), n2 = len(edges2)
-    cdef Py_ssize_t n_cells = line.n_pieces + n1 + n2
-    cdef const double* first = <const double*>readable(edges1, cnp.NPY_FLOAT64, n1)
-    cdef const double* second = <const double*>readable(edges2, cnp.NPY_FLOAT64, n2)
-    cdef cnp.ndarray all_masses = new_vector(n_cells, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray all_kinds = new_vector(n_cells, cnp.NPY_UINT8)
-    cdef cnp.ndarray all_bounds = new_vector(n_cells + 1, cnp.NPY_INT64)
-    cdef double* masses = <double*>cnp.PyArray_DATA(all_masses)
-    cdef uint8_t* kinds = <uint8_t*>cnp.PyArray_DATA(all_kinds)
-    cdef int64_t* bounds = <int64_t*>cnp.PyArray_DATA(all_bounds)
-    cdef int64_t next1 = place_of(line, first, 0, n1, 0), next2 = place_of(line, second, 0, n2, 0)
-    cdef int64_t next_bound
-    cdef uint8_t kind = 0
-    bounds[0] = 0
-    for cell in range(n_cells):
-        next_bound = line.bounds[piece] if piece <= line.n_pieces else INT64_MAX
-        kinds[cell] = kind
-        if i2 < n2 and next2 <= next1 and next2 <= next_bound:
-            bounds[cell + 1], kind, i2 = next2, kind ^ SECOND, i2 + 1
-            next2 = place_of(line, second, i2, n2, next2)
-        elif i1 < n1 and next1 <= next_bound:
-            bounds[cell + 1], kind, i1 = next1, kind ^ FIRST, i1 + 1
-            next1 = place_of(line, first, i1, n1, next1)
-        else:
-            bounds[cell + 1], kind, piece = next_bound, kind ^ CLASS, piece + 1
-        masses[cell] = (bounds[cell + 1] - bounds[cell]) / line.n_values
-    return all_masses, all_kinds, all_bounds
+cdef int aim_line(Law* law, const Hypothesis* first, const Hypothesis* second) except -1 nogil:
+    cdef Pieces* line = <Pieces*>law
+    cdef Py_ssize_t cell = 0, most = line.n_pieces + first.n_values + second.n_values + 2
+    cdef void* memory
+    if most > line.capacity:
+        memory = PyMem_RawRealloc(line.places, 2 * most * (3 * 8 + 1))
+        if not memory:
+            with gil:
+                raise MemoryError()
+        line.places, line.capacity = <int64_t*>memory, 2 * most
+    cdef int64_t* places = line.places
+    cdef int64_t* next1 = places + line.capacity
+    cdef int64_t* next2 = next1 + first.n_values + 1
+    cdef double* masses = <double*>(places + 2 * line.capacity)
+    cdef uint8_t* kinds = <uint8_t*>(places + 3 * line.capacity)
+    find_places(line, first, next1)
+    find_places(line, second, next2)
+
+    cdef const int64_t* bound = line.bounds + 1
+    cdef int64_t end, place = 0, last = line.bounds[line.n_pieces]
+    cdef double size = 1.0 / line.n_values
+    cdef int kind = 0
+    cdef bint flips, flips1, flips2
+    places[0] = 0
+    while place < last:
+        end = max(min(bound[0], next1[0], next2[0]), place)
+        flips, flips1, flips2 = bound[0] <= end, next1[0] <= end, next2[0] <= end
+        places[cell + 1], masses[cell], kinds[cell] = end, (end - place) * size, kind
+        bound, next1, next2 = bound + flips, next1 + flips1, next2 + flips2
+        kind ^= CLASS * flips | FIRST * flips1 | SECOND * flips2
+        place, cell = end, cell + 1
+    line.cells.masses, line.cells.kinds, line.cells.n_cells = masses, kinds, cell
+    add_up(&line.cells)
+    return 0
 
 
-def cut_line(bounds, double skew, edges1, edges2):
-    cdef Line line = unpack_line(bounds, skew)
-    return cut(&line, edges1, edges2)
+cdef inline double draw_value(const Pieces* line, Py_ssize_t cell, Stream* stream) noexcept nogil:
+    cdef int64_t start = line.places[cell], length = line.places[cell + 1] - start
+    return value_at(line, start + <int64_t>(uniform(stream) * length))
 
 
-cdef cnp.ndarray draw_value(const Line* line, const int64_t* bounds, double uniform):
-    cdef cnp.ndarray row = cnp.PyArray_EMPTY(2, [1, 1], cnp.NPY_FLOAT64, 0)
-    cdef int64_t place = bounds[0] + <int64_t>(uniform * (bounds[1] - bounds[0]))
-    (<double*>cnp.PyArray_DATA(row))[0] = value_at(line, place)
-    return row
+cdef Wait wait_for_value(Law* law, Stream* stream, int64_t n_rows) noexcept nogil:
+    cdef Py_ssize_t[2] drawn
+    cdef Wait out = wait_for_cells(<Cells*>law, stream, n_rows, drawn)
+    if out.label:
+        law.rows[0][0] = law.rows[1][0] = draw_value(<Pieces*>law, drawn[0], stream)
+        if drawn[1] >= 0:
+            law.rows[1][0] = draw_value(<Pieces*>law, drawn[1], stream)
+    return out
 
 
-def skip_line(
-    bounds, double skew, edges1, edges2, double independence, int64_t n_rows, double max_rate,
-    uniforms,
-):
-    cdef Line line = unpack_line(bounds, skew)
-    cdef Cells cells
-    cdef Skip out
-    cdef const double* numbers = <const double*>readable(uniforms, cnp.NPY_FLOAT64, 6)
-    masses, kinds, all_bounds = cut(&line, edges1, edges2)
-    unpack_cells(masses, kinds, independence, &cells)
-    if not skip_cells(&cells, n_rows, max_rate, numbers, &out):
-        return None
-    if not out.way:
-        return out.n_agreed, out.positive_share, None
-    cdef const int64_t* places = <const int64_t*>cnp.PyArray_DATA(all_bounds)
-    row1 = draw_value(&line, places + out.cell1, numbers[4])
-    row2 = row1 if out.way.copied else draw_value(&line, places + out.cell2, numbers[5])
-    return out.n_agreed, out.positive_share, (row1, row2, label_of(out.way))
+cdef Hypothesis unpack_edges(edges) except *:
+    return Hypothesis(EDGES, readable(edges, cnp.NPY_FLOAT64, len(edges)), len(edges))
+
+
+cdef class Line:
+    cdef Pieces line
+    cdef object bounds
+    cdef readonly object capsule
+
+    def __cinit__(self, bounds, double skew, double independence):
+        cdef Pieces* line = &self.line
+        cdef Py_ssize_t n = len(bounds) - 1
+        line.bounds = <const int64_t*>readable(bounds, cnp.NPY_INT64, n + 1)
+        if n < 1 or not 0 < line.bounds[n] <= <int64_t>1 << 52 or not 1 <= skew <= 1e15:
+            raise ValueError("a line needs from 1 to 2^52 values, and a skew of at least 1")
+        line.n_pieces, line.n_values, line.skew, self.bounds = n, line.bounds[n], skew, bounds
+        open_cells(&line.cells, independence)
+        line.cells.law.shape, line.cells.law.n_values = EDGES, 0
+        line.cells.law.aim, line.cells.law.wait = aim_line, wait_for_value
+        self.capsule = offer(&line.cells.law)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.line.places)
+
+    def error(self, edges1, edges2):
+        cdef Hypothesis first = unpack_edges(edges1), second = unpack_edges(edges2)
+        aim_line(&self.line.cells.law, &first, &second)
+        return error_of(&self.line.cells)

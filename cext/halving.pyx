@@ -1,6 +1,6 @@
 """Majority votes: over a listed class as bitsets, and over small committees.
 
-The contract of each function is in its twin, `cotrain.kernels._python.halving`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.halving`.
 """
 
 cimport numpy as cnp
@@ -8,46 +8,13 @@ from libc.float cimport DBL_MAX
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
-from arrays cimport DENSE_DOUBLE, DENSE_FLOAT, Rows, new_vector, readable, unpack_rows
+from arrays cimport DENSE_DOUBLE, DENSE_FLOAT, Rows, new_vector, readable, unpack_rows, writable
 from bits cimport popcount
 from column cimport Column, unpack_column, value_at
 from dot cimport row_dot
+from learner cimport TABLE, Hypothesis, Learner, Row, load_row, offer
 
 cnp.import_array()
-
-
-cdef struct Table:
-    const uint64_t* bits
-    const uint64_t* alive
-    Py_ssize_t n_points
-    Py_ssize_t n_words
-
-
-cdef int unpack_table(bits, alive, Table* table) except -1:
-    table.n_points, table.n_words = len(bits), len(alive)
-    table.bits = <const uint64_t*>readable(bits, cnp.NPY_UINT64, table.n_points * table.n_words)
-    table.alive = <const uint64_t*>readable(alive, cnp.NPY_UINT64, table.n_words)
-    return 0
-
-
-def narrow(bits, alive, points, labels):
-    cdef Table table
-    cdef Py_ssize_t i, w, n_labels = len(labels)
-    cdef uint64_t flip
-    cdef const int64_t* x = <const int64_t*>readable(points, cnp.NPY_INT64, n_labels)
-    cdef const signed char* y = <const signed char*>readable(labels, cnp.NPY_INT8, n_labels)
-    unpack_table(bits, alive, &table)
-    for i in range(n_labels):
-        if not 0 <= x[i] < table.n_points:
-            raise ValueError("a kernel was given a point that is out of range")
-    cdef cnp.ndarray result = cnp.PyArray_Copy(alive)
-    cdef uint64_t* kept = <uint64_t*>cnp.PyArray_DATA(result)
-    with nogil:
-        for i in range(n_labels):
-            flip = <uint64_t>(y[i] > 0) - 1
-            for w in range(table.n_words):
-                kept[w] &= table.bits[x[i] * table.n_words + w] ^ flip
-    return result
 
 
 cdef inline uint64_t count_both(const uint64_t* a, const uint64_t* b, Py_ssize_t n) noexcept nogil:
@@ -67,30 +34,67 @@ cdef inline uint64_t count_both(const uint64_t* a, const uint64_t* b, Py_ssize_t
     return count
 
 
-def vote(bits, alive):
-    cdef Table table
+cdef struct Table:
+    Learner learner
+    const uint64_t* bits
+    uint64_t* alive
+    Py_ssize_t n_words
+    signed char* signs
+    int64_t* used           # room for the places of the words in which a member lives
+
+
+cdef void hold_vote(Table* table) noexcept nogil:
     cdef Py_ssize_t i, w, n_used = 0
-    cdef uint64_t n_alive, n_for
+    cdef uint64_t n_for, n_alive = count_both(table.alive, table.alive, table.n_words)
     cdef const uint64_t* row
-    unpack_table(bits, alive, &table)
-    cdef cnp.ndarray result = new_vector(table.n_points, cnp.NPY_INT8)
-    cdef cnp.ndarray scratch = new_vector(table.n_words, cnp.NPY_INT64)
-    cdef signed char* signs = <signed char*>cnp.PyArray_DATA(result)
-    cdef int64_t* used = <int64_t*>cnp.PyArray_DATA(scratch)
-    with nogil:
-        n_alive = count_both(table.alive, table.alive, table.n_words)
-        for w in range(table.n_words):
-            used[n_used] = w
-            n_used += table.alive[w] != 0
-        for i in range(table.n_points):
-            row, n_for = table.bits + i * table.n_words, 0
-            if 4 * n_used > table.n_words:
-                n_for = count_both(row, table.alive, table.n_words)
-            else:   # after a few halvings most words are empty
-                for w in range(n_used):
-                    n_for += popcount(row[used[w]] & table.alive[used[w]])
-            signs[i] = 2 * (2 * n_for > n_alive) - 1
-    return result
+    for w in range(table.n_words):
+        table.used[n_used] = w
+        n_used += table.alive[w] != 0
+    for i in range(table.learner.hypothesis.n_values):
+        row, n_for = table.bits + i * table.n_words, 0
+        if 4 * n_used > table.n_words:
+            n_for = count_both(row, table.alive, table.n_words)
+        else:   # after a few halvings most words are empty
+            for w in range(n_used):
+                n_for += popcount(row[table.used[w]] & table.alive[table.used[w]])
+        table.signs[i] = 2 * (2 * n_for > n_alive) - 1
+
+
+cdef int narrow(Learner* learner, Row row, int label) except -1 nogil:
+    cdef Table* table = <Table*>learner
+    cdef double point
+    load_row(row, &point)
+    cdef const uint64_t* says = table.bits + <Py_ssize_t>point * table.n_words
+    cdef uint64_t flip = <uint64_t>(label > 0) - 1, kept = 0, lost = 0
+    cdef Py_ssize_t w
+    for w in range(table.n_words):
+        lost |= table.alive[w] & ~(says[w] ^ flip)
+        table.alive[w] &= says[w] ^ flip
+        kept |= table.alive[w]
+    if kept and lost:
+        hold_vote(table)
+    return kept != 0
+
+
+cdef class Members:
+    cdef Table table
+    cdef object bits, used
+    cdef readonly object capsule, alive, values
+
+    def __cinit__(self, bits, alive, signs=None):
+        cdef Table* table = &self.table
+        cdef Py_ssize_t n_points = len(bits), n_words = len(alive)
+        self.bits, self.alive, self.used = bits, alive.copy(), new_vector(n_words, cnp.NPY_INT64)
+        self.values = new_vector(n_points, cnp.NPY_INT8) if signs is None else signs.copy()
+        table.bits = <const uint64_t*>readable(bits, cnp.NPY_UINT64, n_points * n_words)
+        table.alive = <uint64_t*>writable(self.alive, cnp.NPY_UINT64, n_words)
+        table.signs = <signed char*>writable(self.values, cnp.NPY_INT8, n_points)
+        table.used, table.n_words = <int64_t*>cnp.PyArray_DATA(self.used), n_words
+        table.learner = Learner(Hypothesis(TABLE, table.signs, n_points), narrow, NULL, NULL)
+        self.capsule = offer(&table.learner)
+        if signs is None:
+            with nogil:
+                hold_vote(table)
 
 
 cdef struct Listing:

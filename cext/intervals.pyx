@@ -1,6 +1,6 @@
-"""Unions of intervals: the scan, split and merge, and a sampler.
+"""Unions of intervals: the scan, the learner, and a sampler.
 
-The contract of each function is in its twin, `cotrain.kernels._python.intervals`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.intervals`.
 
 A search among the edges costs a chain of dependent loads for each row. So each call first lays a
 grid over the edges, and searches only for the rows that fall into a cell with an edge in it.
@@ -10,10 +10,11 @@ cimport numpy as cnp
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, copysign, fabs, nextafter
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from arrays cimport new_vector, readable, writable
-from column cimport Column, unpack_column, value_at
+from column cimport Column, count_up_to, unpack_column, value_at
+from learner cimport EDGES, Hypothesis, Learner, Row, load_row, offer
 from streams cimport Stream, as_bits, open_stream, uniform
 
 cnp.import_array()
@@ -102,17 +103,6 @@ cdef int unpack_view(rows, edges, View* view, unsigned char* cells) except -1:
     return 0
 
 
-cdef inline Py_ssize_t count_up_to(const double* values, Py_ssize_t n, double x) noexcept nogil:
-    cdef Py_ssize_t half, first = 0
-    if n == 0:
-        return 0
-    while n > 1:
-        half = n >> 1
-        first += half * (values[first + half - 1] <= x)
-        n -= half
-    return first + (values[first] <= x)
-
-
 cdef inline int kind_of(const View* view, Py_ssize_t i) noexcept nogil:
     cdef double x = value_at(&view.column, i)
     if not fabs(x) <= DBL_MAX:
@@ -158,57 +148,103 @@ def predict(rows, edges):
     return result
 
 
-def merge(points, labels, rows, new_labels):
-    cdef Column column
-    unpack_column(rows, &column)
-    cdef Py_ssize_t j, length, i = 0, n = 0, n_old = len(points), n_most = n_old + column.n_rows
-    cdef const double* old_x = <const double*>readable(points, cnp.NPY_FLOAT64, n_old)
-    cdef const signed char* old_y = <const signed char*>readable(labels, cnp.NPY_INT8, n_old)
-    cdef cnp.ndarray all_points = new_vector(n_most, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray all_labels = new_vector(n_most, cnp.NPY_INT8)
-    cdef double* x = <double*>cnp.PyArray_DATA(all_points)
-    cdef signed char* y = <signed char*>cnp.PyArray_DATA(all_labels)
-    if len(new_labels) != column.n_rows:
-        raise ValueError("a kernel was given labels of the wrong size")
-    for j in range(column.n_rows):
-        length = count_up_to(old_x + i, n_old - i, value_at(&column, j))
-        memcpy(x + n, old_x + i, length * sizeof(double))
-        memcpy(y + n, old_y + i, length)
-        i, n = i + length, n + length
-        x[n], y[n] = value_at(&column, j), new_labels[j]
-        if n == 0 or x[n] != x[n - 1]:
-            n += 1
-        elif y[n] != y[n - 1]:
-            return None
-    memcpy(x + n, old_x + i, (n_old - i) * sizeof(double))
-    memcpy(y + n, old_y + i, n_old - i)
-    n += n_old - i
-    return (all_points, all_labels) if n == n_most else (all_points[:n], all_labels[:n])
+cdef struct Points:
+    Learner learner
+    double* values          # sorted and distinct
+    signed char* labels
+    double* edges
+    Py_ssize_t n_points
+    Py_ssize_t capacity     # of the values and the labels; there is room for one edge more
+    bint midpoint
+    Py_ssize_t max_edges
 
 
-def split(points, labels, bint midpoint):
-    cdef Py_ssize_t i, j, n = len(points)
-    cdef const double* x = <const double*>readable(points, cnp.NPY_FLOAT64, n)
-    cdef const signed char* y = <const signed char*>readable(labels, cnp.NPY_INT8, n)
-    cdef int n_runs = n > 0 and y[0] == 1
-    for i in range(1, n):
-        n_runs += (y[i] == 1) & (y[i - 1] != 1)
-    cdef cnp.ndarray result = new_vector(2 * n_runs, cnp.NPY_FLOAT64)
-    cdef double* edges = <double*>cnp.PyArray_DATA(result)
-    cdef double below, above
-    cdef const signed char* flip = y
-    for j in range(2 * n_runs):
-        flip = <const signed char*>memchr(flip, -1 if j & 1 else 1, y + n - flip)
-        flip = flip if flip else y + n
-        i = flip - y
-        below, above = (x[i - 1] if i > 0 else -INFINITY), (x[i] if i < n else INFINITY)
-        if not midpoint:
-            edges[j] = nextafter(below, INFINITY) if j & 1 else above
-        elif i == 0 or below / 2 + above / 2 > below:
-            edges[j] = below / 2 + above / 2
-        else:
-            edges[j] = above
-    return result
+cdef inline double edge_before(const Points* points, Py_ssize_t i) noexcept nogil:
+    # The class flips between point i and the one before. Beyond both ends it is negative.
+    cdef double below = points.values[i - 1] if i > 0 else -INFINITY
+    cdef double above = points.values[i] if i < points.n_points else INFINITY
+    cdef double middle = below / 2 + above / 2
+    if points.midpoint:
+        return middle if i == 0 or middle > below else above
+    return above if is_positive(points, i) else nextafter(below, INFINITY)
+
+
+cdef inline bint is_positive(const Points* points, Py_ssize_t i) noexcept nogil:
+    return 0 <= i < points.n_points and points.labels[i] > 0
+
+
+cdef inline bint flips_before(const Points* points, Py_ssize_t i) noexcept nogil:
+    return is_positive(points, i - 1) != is_positive(points, i)
+
+
+cdef int add_point(Learner* learner, Row row, int label) except -1 nogil:
+    cdef Points* points = <Points*>learner
+    cdef double x
+    load_row(row, &x)
+    cdef Py_ssize_t i = count_up_to(points.values, points.n_points, x)
+    if i > 0 and points.values[i - 1] == x:
+        return points.labels[i - 1] == label
+    if points.n_points == points.capacity:
+        return False
+
+    # Only the edge between the new point's neighbours goes, and one may come on each side of it.
+    cdef Py_ssize_t n_edges = learner.hypothesis.n_values, n_later = points.n_points - i
+    cdef Py_ssize_t j = count_up_to(points.edges, n_edges, points.values[i - 1]) if i > 0 else 0
+    cdef bint gone = flips_before(points, i)
+    memmove(points.values + i + 1, points.values + i, n_later * sizeof(double))
+    memmove(points.labels + i + 1, points.labels + i, n_later)
+    points.values[i], points.labels[i] = x, label
+    points.n_points += 1
+    cdef bint left = flips_before(points, i), right = flips_before(points, i + 1)
+    if left + right != gone:
+        memmove(points.edges + j + 2, points.edges + j, (n_edges - j) * sizeof(double))
+        learner.hypothesis.n_values += 2
+    if left:
+        points.edges[j] = edge_before(points, i)
+    if right:
+        points.edges[j + left] = edge_before(points, i + 1)
+    return learner.hypothesis.n_values <= points.max_edges
+
+
+cdef class Intervals:
+    cdef Points state
+    cdef cnp.ndarray all_points, all_labels, all_edges
+    cdef readonly object capsule
+
+    def __cinit__(self, points, labels, bint midpoint, max_intervals, Py_ssize_t n_more):
+        cdef Points* state = &self.state
+        cdef Py_ssize_t i, n_edges = 0, n = len(points)
+        cdef const double* x = <const double*>readable(points, cnp.NPY_FLOAT64, n)
+        cdef const signed char* y = <const signed char*>readable(labels, cnp.NPY_INT8, n)
+        state.n_points, state.capacity = n, n + max(n_more, 0)
+        state.midpoint, state.max_edges = midpoint, 2 * min(max_intervals, state.capacity)
+        self.all_points = new_vector(state.capacity, cnp.NPY_FLOAT64)
+        self.all_labels = new_vector(state.capacity, cnp.NPY_INT8)
+        self.all_edges = new_vector(state.capacity + 1, cnp.NPY_FLOAT64)
+        state.values = <double*>memcpy(cnp.PyArray_DATA(self.all_points), x, n * sizeof(double))
+        state.labels = <signed char*>memcpy(cnp.PyArray_DATA(self.all_labels), y, n)
+        state.edges = <double*>cnp.PyArray_DATA(self.all_edges)
+        for i in range(n):
+            if not (fabs(x[i]) <= DBL_MAX and (i == 0 or x[i - 1] < x[i])):
+                raise ValueError("a kernel was given points that are out of order")
+        for i in range(n + 1):
+            if flips_before(state, i):
+                state.edges[n_edges] = edge_before(state, i)
+                n_edges += 1
+        state.learner = Learner(Hypothesis(EDGES, state.edges, n_edges), add_point, NULL, NULL)
+        self.capsule = offer(&state.learner)
+
+    @property
+    def points(self):
+        return self.all_points[: self.state.n_points].copy()
+
+    @property
+    def labels(self):
+        return self.all_labels[: self.state.n_points].copy()
+
+    @property
+    def values(self):
+        return self.all_edges[: self.state.learner.hypothesis.n_values].copy()
 
 
 cdef struct Line:

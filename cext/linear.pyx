@@ -1,6 +1,6 @@
 """Halfspaces: scores, the scan to the next disagreement, and the perceptron updates.
 
-The contract of each function is in its twin, `cotrain.kernels._python.linear`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.linear`.
 """
 
 cimport numpy as cnp
@@ -12,6 +12,7 @@ from arrays cimport (
     csr_entry, csr_span, new_vector, readable, unpack_rows, writable,
 )
 from dot cimport dot_double, dot_float, dot_in_cache, real, row_dot
+from learner cimport HALFSPACE, Hypothesis, Learner, Row, offer
 
 cnp.import_array()
 
@@ -267,67 +268,91 @@ def predict(rows, weights):
     return result
 
 
-cdef struct Example:
-    # The stored entries [first, stop) of a single row, its score, and the weights to change.
-    Rows rows
+# The perceptrons.
+
+cdef struct Entries:
+    # The numbers that one row stores.
+    const Rows* rows
+    const char* data
     Py_ssize_t first
     Py_ssize_t stop
-    double score
-    double* weights
 
 
-cdef int unpack_example(object row, object weights, Example* x) except -1:
-    cdef View view
-    unpack_view(row, weights, &view)
-    if view.rows.n_rows != 1:
-        raise ValueError("an update takes exactly one row")
-    x.rows, x.score = view.rows, score(&view, 0)
-    # A finite score also shows that every CSR index of the row is in range.
-    if not is_finite(x.score):
-        raise ValueError("an update takes a row whose score is finite")
-    x.weights = <double*>writable(weights, cnp.NPY_FLOAT64, x.rows.n_features + 1)
-    x.first, x.stop = 0, x.rows.n_features
-    if not is_dense(x):
-        csr_span(&x.rows, 0, &x.first, &x.stop)
-    return 0
+cdef inline Entries entries_of(Row row) noexcept nogil:
+    cdef Entries x = Entries(row.rows, row.rows.data, 0, row.rows.n_features)
+    if is_dense(&x):
+        x.data += row.index * row.rows.stride
+    else:
+        csr_span(row.rows, row.index, &x.first, &x.stop)
+    return x
 
 
-cdef inline bint is_dense(const Example* x) noexcept nogil:
+cdef inline bint is_dense(const Entries* x) noexcept nogil:
     return x.rows.layout == DENSE_DOUBLE or x.rows.layout == DENSE_FLOAT
 
 
-cdef inline double entry(const Example* x, Py_ssize_t k) noexcept nogil:
+cdef inline double entry(const Entries* x, Py_ssize_t k) noexcept nogil:
     if x.rows.layout == DENSE_DOUBLE or x.rows.layout == CSR_DOUBLE:
-        return (<const double*>x.rows.data)[k]
-    return (<const float*>x.rows.data)[k]
+        return (<const double*>x.data)[k]
+    return (<const float*>x.data)[k]
 
 
-cdef void add_row(const Example* x, double step, double bias) noexcept nogil:
+cdef struct Steps:
+    Learner learner
+    double* weights
+    double bias
+    bint has_margin
+    double rebound
+    Py_ssize_t n_updates
+
+
+cdef void add_row(Steps* steps, Entries x, double step) noexcept nogil:
+    cdef double* weights = steps.weights
+    cdef Py_ssize_t k
+    if x.rows.layout == DENSE_DOUBLE:
+        for k in range(x.stop):
+            weights[k] += step * (<const double*>x.data)[k]
+    else:
+        for k in range(x.first, x.stop):
+            weights[k if is_dense(&x) else csr_entry(x.rows, x.rows.indices, k)] += (
+                step * entry(&x, k)
+            )
+    weights[x.rows.n_features] += step * steps.bias
+    steps.n_updates += 1
+
+
+cdef int take_step(Learner* learner, Row row, int label) except -1 nogil:
+    cdef Steps* steps = <Steps*>learner
+    cdef double old = row_dot(row.rows, row.index, steps.weights)
+    old += steps.weights[row.rows.n_features]
+    if (old > 0) == (label > 0):
+        return True
+    cdef Entries x = entries_of(row)
+    if not steps.has_margin:
+        add_row(steps, x, label)
+        return True
+    cdef double goal, squared_length = steps.bias * steps.bias
+    cdef double floor = 2.0 ** -40 if steps.n_updates else 1.0
     cdef Py_ssize_t k
     for k in range(x.first, x.stop):
-        x.weights[k if is_dense(x) else csr_entry(&x.rows, x.rows.indices, k)] += step * entry(x, k)
-    x.weights[x.rows.n_features] += step * bias
+        squared_length += entry(&x, k) * entry(&x, k)
+    if 1e-300 < squared_length < 1e300:
+        goal = label * max(steps.rebound * fabs(old), floor * sqrt(squared_length))
+        add_row(steps, x, (goal - old) / squared_length)
+    return True
 
 
-def perceptron_update(row, weights, int label, double bias):
-    cdef Example x
-    unpack_example(row, weights, &x)
-    with nogil:
-        if (x.score > 0) != (label > 0):
-            add_row(&x, label, bias)
+cdef class Perceptron:
+    cdef Steps steps
+    cdef readonly object capsule, values
 
+    def __cinit__(self, weights, double bias, rebound=None, Py_ssize_t n_updates=0):
+        cdef Py_ssize_t n = len(weights)
+        cdef double* w = <double*>writable(weights, cnp.NPY_FLOAT64, n)
+        cdef Learner learner = Learner(Hypothesis(HALFSPACE, w, n), take_step, NULL, NULL)
+        self.steps = Steps(learner, w, bias, rebound is not None, rebound or 0.0, n_updates)
+        self.capsule, self.values = offer(&self.steps.learner), weights
 
-def margin_update(row, weights, int label, double bias, double rebound, double floor):
-    cdef Example x
-    cdef Py_ssize_t k
-    cdef double squared_length = bias * bias, goal
-    cdef bint moves
-    unpack_example(row, weights, &x)
-    with nogil:
-        for k in range(x.first, x.stop):
-            squared_length += entry(&x, k) * entry(&x, k)
-        moves = (x.score > 0) != (label > 0) and 1e-300 < squared_length < 1e300
-        if moves:
-            goal = label * max(rebound * fabs(x.score), floor * sqrt(squared_length))
-            add_row(&x, (goal - x.score) / squared_length, bias)
-    return moves
+    @property
+    def n_updates(self):
+        return self.steps.n_updates

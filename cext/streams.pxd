@@ -2,7 +2,8 @@
 #
 # Eight SFC64 generators run side by side, so that a compiler turns each step into a few vector
 # instructions. A stream is a function of a key and a block number alone: it has no state to save,
-# and any block can be made without those before it. The twin is `kernels._python.streams`.
+# and any block can be made without those before it. `kernels._python.streams` is the
+# Python reference.
 
 from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
@@ -24,6 +25,8 @@ cdef extern from "lanes.h" nogil:
 
 cdef enum:
     POOL_SIZE = 256     # numbers made at a time
+    FEW_UNIFORMS = 16   # and by a short stream
+    FEW_GAUSSIANS = 64
 
 
 cdef struct Stream:
@@ -32,6 +35,7 @@ cdef struct Stream:
     double gaussians[POOL_SIZE]
     Py_ssize_t next_uniform
     Py_ssize_t next_gaussian
+    bint is_short
 
 
 cdef inline double as_double(uint64_t bits) noexcept nogil:
@@ -66,6 +70,15 @@ cdef inline void open_stream(Stream* stream, const uint64_t* key, uint64_t block
     stream.lanes.counter = 1
     fill_words(&stream.lanes, discarded, 12)
     stream.next_uniform = stream.next_gaussian = POOL_SIZE
+    stream.is_short = False
+
+
+cdef inline void open_short_stream(
+    Stream* stream, const uint64_t* key, uint64_t block
+) noexcept nogil:
+    # For a block of which a row or two is wanted. It fills only the ends of the pools.
+    open_stream(stream, key, block)
+    stream.is_short = True
 
 
 cdef inline double unit(uint64_t word) noexcept nogil:
@@ -85,19 +98,20 @@ cdef inline double log_unit(double u) noexcept nogil:
     return e * 0.6931471805599453 + s * series
 
 
-cdef inline void refill_gaussians(Stream* stream) noexcept nogil:
+cdef inline void make_gaussians(Stream* stream, Py_ssize_t n) noexcept nogil:
     # Box-Muller. The angle is drawn within 45 degrees of an axis, where short Taylor series are
     # exact to 1e-13, and two spare bits pick the axis.
     cdef uint64_t words[POOL_SIZE]
     cdef uint64_t word, x, y, swap
     cdef double radius, angle, z, sine, cosine
-    cdef Py_ssize_t i, half = POOL_SIZE // 2
-    fill_words(&stream.lanes, words, POOL_SIZE // N_LANES)
+    cdef Py_ssize_t i, half = n // 2
+    cdef double* out = &stream.gaussians[POOL_SIZE - n]
+    fill_words(&stream.lanes, words, n // N_LANES)
     # Two short loops, since a processor overlaps more of their turns than of one long loop's.
     for i in range(half):
-        stream.gaussians[i] = -2.0 * log_unit(1.0 - unit(words[i]))
+        out[i] = -2.0 * log_unit(1.0 - unit(words[i]))
     for i in range(half):
-        radius, word = sqrt(stream.gaussians[i]), words[half + i]
+        radius, word = sqrt(out[i]), words[half + i]
         angle = (unit(word) - 0.5) * 1.5707963267948966
         z = angle * angle
         sine = 1.0 / 362880 + z * (-1.0 / 39916800 + z * (1.0 / 6227020800.0))
@@ -106,17 +120,24 @@ cdef inline void refill_gaussians(Stream* stream) noexcept nogil:
         cosine = 1.0 + z * (-0.5 + z * (1.0 / 24 + z * (-1.0 / 720 + z * cosine)))
         x, y = as_bits(radius * cosine) ^ (word << 63), as_bits(radius * sine)
         swap = (x ^ y) & (0 - ((word >> 1) & 1))
-        stream.gaussians[i], stream.gaussians[half + i] = as_double(x ^ swap), as_double(y ^ swap)
-    stream.next_gaussian = 0
+        out[i], out[half + i] = as_double(x ^ swap), as_double(y ^ swap)
+    stream.next_gaussian = POOL_SIZE - n
+
+
+cdef inline void refill_gaussians(Stream* stream) noexcept nogil:
+    if stream.is_short:
+        make_gaussians(stream, FEW_GAUSSIANS)
+    else:
+        make_gaussians(stream, POOL_SIZE)
 
 
 cdef inline void refill_uniforms(Stream* stream) noexcept nogil:
     cdef uint64_t words[POOL_SIZE]
-    cdef Py_ssize_t i
-    fill_words(&stream.lanes, words, POOL_SIZE // N_LANES)
-    for i in range(<Py_ssize_t>POOL_SIZE):
-        stream.uniforms[i] = unit(words[i])
-    stream.next_uniform = 0
+    cdef Py_ssize_t i, n = FEW_UNIFORMS if stream.is_short else POOL_SIZE
+    fill_words(&stream.lanes, words, n // N_LANES)
+    stream.next_uniform = POOL_SIZE - n
+    for i in range(n):
+        stream.uniforms[POOL_SIZE - n + i] = unit(words[i])
 
 
 cdef inline double uniform(Stream* stream) noexcept nogil:

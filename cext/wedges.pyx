@@ -1,54 +1,47 @@
-"""Where a halfspace is wrong on the sphere: draws from that wedge, and the skip to the next one.
+"""Where a halfspace is wrong on the sphere: draws from that wedge, and the wait for the next one.
 
-The contract of each function is in its twin, `cotrain.kernels._python.wedges`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.wedges`.
 """
 
 cimport numpy as cnp
-from libc.float cimport DBL_MAX
-from libc.math cimport M_PI, asin, atan2, cos, fabs, pow, sin, sqrt
+from libc.math cimport M_PI, asin, atan2, cos, pow, sin, sqrt
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
 from arrays cimport new_vector, readable, writable
 from dot cimport dot_in_cache
+from law cimport Law, Wait, count_failures, offer
+from learner cimport HALFSPACE, Hypothesis
+from sphere cimport Sphere, draw_point, unpack_sphere
 from streams cimport Stream, gaussians, open_stream, uniform
-from waiting cimport count_failures
 
 cnp.import_array()
 
 
-cdef struct Sphere:
-    const double* target
-    Py_ssize_t dim
-    double margin
-    double edge
-    double power
+cdef enum:
+    VALUES_PER_WAIT = 1 << 22
 
 
 cdef struct Wedge:
-    double* normal      # of length 1
-    double* away        # across the target, towards the wedge; known after `turn`
-    double theta
-    double stop         # phi lies between the sphere's edge and this
+    const Sphere* sphere
+    double edge         # phi lies between this
+    double stop         # and this
+    double power
     double peak         # the most room that it leaves
+    const double* normal
+    double* away        # across the target, towards the wedge; of length 1 after `turn`
+    bint is_turned
 
 
-cdef Sphere unpack_sphere(target, double margin) except *:
-    cdef Py_ssize_t dim = len(target)
-    cdef const double* unit = <const double*>readable(target, cnp.NPY_FLOAT64, dim)
-    if not (dim >= 2 and 0 <= margin < 1 and fabs(dot_in_cache(unit, unit, dim) - 1) < 1e-9):
-        raise ValueError("a sampler needs a unit target and a margin below 1, or it never ends")
-    return Sphere(unit, dim, margin, asin(margin), (dim - 2) / 2.0)
+cdef inline Wedge blank_wedge(const Sphere* sphere, double* scratch) noexcept:
+    return Wedge(sphere, asin(sphere.margin), 0, (sphere.dim - 2) / 2.0, 0, NULL, scratch, False)
 
 
-cdef inline double room_at(const Sphere* sphere, double sine) noexcept nogil:
-    if sphere.margin == 0:
+cdef inline double room_at(const Wedge* wedge, double phi) noexcept nogil:
+    if wedge.sphere.margin == 0:
         return 1.0
-    return max(1.0 - (sphere.margin / sine) * (sphere.margin / sine), 0.0)
-
-
-cdef inline void open_to(const Sphere* sphere, Wedge* wedge, double theta) noexcept nogil:
-    wedge.theta, wedge.stop = theta, max(min(theta, M_PI - sphere.edge), sphere.edge)
-    wedge.peak = room_at(sphere, sin(min(wedge.stop, M_PI / 2)))
+    cdef double ratio = wedge.sphere.margin / sin(phi)
+    return max(1.0 - ratio * ratio, 0.0)
 
 
 cdef inline void normalize(double* x, Py_ssize_t n) noexcept nogil:
@@ -65,150 +58,167 @@ cdef inline void remove(double* x, const double* unit, Py_ssize_t n) noexcept no
         x[j] -= along * unit[j]
 
 
-cdef int unpack_wedge(const Sphere* sphere, normal, double* scratch, Wedge* wedge) except -1:
-    # Says whether the normal has a direction. Scratch has room for two vectors.
-    cdef Py_ssize_t j, n = sphere.dim
-    cdef const double* given = <const double*>readable(normal, cnp.NPY_FLOAT64, n)
-    cdef double largest = 0.0, apart
-    wedge.normal, wedge.away = scratch, scratch + n
+cdef inline double measure(Wedge* wedge, const double* normal) noexcept nogil:
+    # Returns theta, or -1 if the normal has no direction that can be trusted.
+    cdef Py_ssize_t j, n = wedge.sphere.dim
+    cdef const double* target = wedge.sphere.target
+    cdef double* away = wedge.away
+    cdef double squared, along = dot_in_cache(normal, target, n)
     for j in range(n):
-        if not fabs(given[j]) <= DBL_MAX:
-            return False
-        largest = max(largest, fabs(given[j]))
-    if largest == 0:
-        return False
-    for j in range(n):
-        wedge.normal[j] = given[j] / largest
-    normalize(wedge.normal, n)
-    for j in range(n):
-        wedge.away[j] = sphere.target[j] - wedge.normal[j]
-    apart = sqrt(dot_in_cache(wedge.away, wedge.away, n))
-    for j in range(n):
-        wedge.away[j] = sphere.target[j] + wedge.normal[j]
-    open_to(sphere, wedge, 2 * atan2(apart, sqrt(dot_in_cache(wedge.away, wedge.away, n))))
-    return True
+        away[j] = along * target[j] - normal[j]
+    wedge.normal, wedge.is_turned, squared = normal, False, dot_in_cache(away, away, n)
+    return atan2(sqrt(squared), along) if 1e-200 < squared + along * along < 1e200 else -1.0
 
 
-cdef void turn(Stream* stream, const Sphere* sphere, Wedge* wedge) noexcept nogil:
-    cdef Py_ssize_t j, n = sphere.dim
-    cdef double side = 1.0 if wedge.theta < M_PI / 2 else -1.0
-    for j in range(n):
-        wedge.away[j] = side * sphere.target[j] - wedge.normal[j]
-    remove(wedge.away, sphere.target, n)
+cdef inline void open_to(Wedge* wedge, double theta) noexcept nogil:
+    wedge.stop = max(min(theta, M_PI - wedge.edge), wedge.edge)
+    wedge.peak = room_at(wedge, min(wedge.stop, M_PI / 2))
+
+
+cdef inline void turn(Stream* stream, Wedge* wedge) noexcept nogil:
+    cdef Py_ssize_t n = wedge.sphere.dim
+    remove(wedge.away, wedge.sphere.target, n)
     while not dot_in_cache(wedge.away, wedge.away, n) > 1e-300:
         gaussians(stream, wedge.away, n)
-        remove(wedge.away, sphere.target, n)
+        remove(wedge.away, wedge.sphere.target, n)
     normalize(wedge.away, n)
-    remove(wedge.away, sphere.target, n)
+    remove(wedge.away, wedge.sphere.target, n)
+    wedge.is_turned = True
 
 
-cdef inline bint try_angle(
-    Stream* stream, const Sphere* sphere, const Wedge* wedge, double* phi
-) noexcept nogil:
-    phi[0] = wedge.stop - (wedge.stop - sphere.edge) * uniform(stream)
-    if sphere.margin == 0 or wedge.peak == 0:
-        return True
-    return uniform(stream) < pow(room_at(sphere, sin(phi[0])) / wedge.peak, sphere.power)
-
-
-cdef void place_point(
-    Stream* stream, const Sphere* sphere, const Wedge* wedge, double phi, double* x
-) noexcept nogil:
-    cdef Py_ssize_t j, n = sphere.dim
-    cdef double across = 0.0, scale = 0.0, squared, rest, along, aside
+cdef inline bint try_point(Stream* stream, Wedge* wedge, double side, double* x) noexcept nogil:
+    cdef Py_ssize_t j, n = wedge.sphere.dim
+    cdef const double* target = wedge.sphere.target
+    cdef const double* away = wedge.away
+    cdef double phi = wedge.stop - (wedge.stop - wedge.edge) * uniform(stream)
+    cdef double room = room_at(wedge, phi), across = 0.0, scale = 0.0, squared, rest
+    if room < wedge.peak and not uniform(stream) < pow(room / wedge.peak, wedge.power):
+        return False
+    if not wedge.is_turned:
+        turn(stream, wedge)
     x[0] = x[1] = 0.0
     if n > 2:
-        across = room_at(sphere, sin(phi)) * pow(uniform(stream), 1.0 / sphere.power)
+        across = room * pow(uniform(stream), 1.0 / wedge.power)
         while True:
             gaussians(stream, x, n)
             squared = dot_in_cache(x, x, n)
-            remove(x, sphere.target, n)
-            remove(x, wedge.away, n)
+            remove(x, target, n)
+            remove(x, away, n)
             rest = dot_in_cache(x, x, n)
             if rest > 0.01 * squared:
                 break
         scale = sqrt(across / rest)
-    along, aside = sqrt(1.0 - across) * sin(phi), sqrt(1.0 - across) * cos(phi)
+    cdef double along = sqrt(1.0 - across) * sin(phi), aside = side * sqrt(1.0 - across) * cos(phi)
     for j in range(n):
-        x[j] = along * sphere.target[j] + aside * wedge.away[j] + scale * x[j]
-
-
-cdef void draw_point(
-    Stream* stream, const Sphere* sphere, const Wedge* wedge, double* x
-) noexcept nogil:
-    cdef double phi
-    while not try_angle(stream, sphere, wedge, &phi):
-        pass
-    place_point(stream, sphere, wedge, phi, x)
+        x[j] = along * target[j] + aside * away[j] + scale * x[j]
+    return True
 
 
 def fill(key, target, double margin, normal, out):
     cdef Sphere sphere = unpack_sphere(target, margin)
     cdef Stream stream
-    cdef Wedge wedge
     cdef Py_ssize_t i, n_rows = len(out)
     cdef double* points = <double*>writable(out, cnp.NPY_FLOAT64, n_rows * sphere.dim)
-    cdef cnp.ndarray scratch = new_vector(2 * sphere.dim, cnp.NPY_FLOAT64)
-    if not unpack_wedge(&sphere, normal, <double*>cnp.PyArray_DATA(scratch), &wedge):
+    cdef cnp.ndarray scratch = new_vector(sphere.dim, cnp.NPY_FLOAT64)
+    cdef Wedge wedge = blank_wedge(&sphere, <double*>cnp.PyArray_DATA(scratch))
+    cdef const double* weights = <const double*>readable(normal, cnp.NPY_FLOAT64, sphere.dim)
+    cdef double theta = measure(&wedge, weights)
+    if theta < 0:
         raise ValueError("a wedge needs a finite normal that is not 0")
+    open_to(&wedge, theta)
     open_stream(&stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), 0)
     with nogil:
-        turn(&stream, &sphere, &wedge)
         for i in range(n_rows):
-            draw_point(&stream, &sphere, &wedge, points + i * sphere.dim)
+            while not try_point(&stream, &wedge, 1.0, points + i * sphere.dim):
+                pass
 
 
-cdef inline double bound(const Sphere* sphere, const Wedge* wedge, double area) noexcept nogil:
-    cdef double density = pow(wedge.peak / room_at(sphere, 1.0), sphere.power)
-    return (wedge.stop - sphere.edge) * density / area
+cdef struct Pair:
+    Law law
+    Sphere sphere
+    double area
+    double positive_rate
+    double independence
+    Wedge wedges[2]
+    bint is_mirrored
+    double first_rate
+    double rate
 
 
-def skip(
-    key, target, double margin, double area, normal1, normal2, double positive_rate,
-    double independence, int64_t n_rows, double max_rate,
-):
-    cdef Sphere sphere = unpack_sphere(target, margin)
-    cdef Stream stream
-    cdef Wedge[2] wedges
-    cdef Py_ssize_t j, n = sphere.dim
-    cdef cnp.ndarray scratch = new_vector(4 * n, cnp.NPY_FLOAT64)
-    cdef double* room = <double*>cnp.PyArray_DATA(scratch)
-    if not unpack_wedge(&sphere, normal1, room, &wedges[0]):
-        return None
-    if not unpack_wedge(&sphere, normal2, room + 2 * n, &wedges[1]):
-        return None
-    cdef double phi, first_rate = bound(&sphere, &wedges[0], area)
-    cdef double rate = first_rate + bound(&sphere, &wedges[1], area)
-    if not rate <= max_rate:
-        return None
+cdef inline double bound(const Wedge* wedge, double area) noexcept nogil:
+    cdef double margin = wedge.sphere.margin
+    cdef double density = pow(wedge.peak / (1.0 - margin * margin), wedge.power) if margin else 1.0
+    return (wedge.stop - wedge.edge) * density / area
 
-    cdef int64_t n_agreed = 0
-    cdef int view
-    open_stream(&stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), 0)
-    while True:
-        n_agreed += count_failures(rate, uniform(&stream), n_rows - n_agreed)
-        if n_agreed == n_rows:
-            return n_agreed, positive_rate, None
-        view = uniform(&stream) * rate >= first_rate
-        if try_angle(&stream, &sphere, &wedges[view], &phi):
+
+cdef int aim(Law* law, const Hypothesis* first, const Hypothesis* second) except -1 nogil:
+    cdef Pair* pair = <Pair*>law
+    cdef double theta1 = measure(&pair.wedges[0], <const double*>first.values)
+    cdef double theta2 = measure(&pair.wedges[1], <const double*>second.values)
+    pair.is_mirrored, pair.rate = theta1 + theta2 > M_PI, 1.0
+    if theta1 >= 0 and theta2 >= 0:
+        open_to(&pair.wedges[0], M_PI - theta1 if pair.is_mirrored else theta1)
+        open_to(&pair.wedges[1], M_PI - theta2 if pair.is_mirrored else theta2)
+        pair.first_rate = bound(&pair.wedges[0], pair.area)
+        pair.rate = pair.first_rate + bound(&pair.wedges[1], pair.area)
+    return 0
+
+
+cdef Wait wait(Law* law, Stream* stream, int64_t n_rows) noexcept nogil:
+    cdef Pair* pair = <Pair*>law
+    cdef Py_ssize_t j, _try, n = law.n_features
+    cdef double share = 1.0 - pair.positive_rate if pair.is_mirrored else pair.positive_rate
+    cdef Wait out = Wait(0, 0, 0, share, 0)
+    cdef int64_t n_seen = 0
+    cdef int view, label
+    cdef bint right1, right2
+    for _try in range(VALUES_PER_WAIT // n + 1):
+        out.n_agreed += count_failures(pair.rate, uniform(stream), n_rows - out.n_agreed)
+        if out.n_agreed == n_rows:
             break
-        n_agreed += 1
+        view = pair.rate < 1 and uniform(stream) * pair.rate >= pair.first_rate
+        if not pair.rate < 1:
+            draw_point(stream, pair.sphere, 1.0, law.rows[0])
+        elif not try_point(stream, &pair.wedges[view], 1 - 2 * pair.is_mirrored, law.rows[view]):
+            out.n_agreed += 1
+            continue
+        if uniform(stream) < pair.independence:
+            draw_point(stream, pair.sphere, 1.0, law.rows[1 - view])
+        else:
+            memcpy(law.rows[1 - view], law.rows[view], n * sizeof(double))
+        label = 2 * (uniform(stream) < pair.positive_rate) - 1
+        for j in range(2 * n):  # the second view follows the first
+            law.rows[0][j] *= label
+        right1 = (dot_in_cache(law.rows[0], pair.wedges[0].normal, n) > 0) == (label > 0)
+        right2 = (dot_in_cache(law.rows[1], pair.wedges[1].normal, n) > 0) == (label > 0)
+        if not (view and right1 == pair.is_mirrored):
+            if right1 != right2:
+                out.label = label
+                break
+            n_seen += 1
+            out.n_positive += right1 == (label > 0)
+        out.n_agreed += 1
+    out.n_unseen = out.n_agreed - n_seen
+    return out
 
-    cdef cnp.ndarray wrong = cnp.PyArray_EMPTY(2, [1, n], cnp.NPY_FLOAT64, 0)
-    cdef cnp.ndarray other = cnp.PyArray_EMPTY(2, [1, n], cnp.NPY_FLOAT64, 0)
-    cdef double* x = <double*>cnp.PyArray_DATA(wrong)
-    cdef double* z = <double*>cnp.PyArray_DATA(other)
-    turn(&stream, &sphere, &wedges[view])
-    place_point(&stream, &sphere, &wedges[view], phi, x)
-    if uniform(&stream) < independence:
-        open_to(&sphere, &wedges[view], M_PI)
-        draw_point(&stream, &sphere, &wedges[view], z)
-    else:
-        for j in range(n):
-            z[j] = x[j]
-    if view and dot_in_cache(z, wedges[0].normal, n) <= 0:
-        return n_agreed + 1, positive_rate, None
-    cdef int label = 1 if uniform(&stream) < positive_rate else -1
-    for j in range(n):
-        x[j], z[j] = label * x[j], label * z[j]
-    return n_agreed, positive_rate, (other, wrong, label) if view else (wrong, other, label)
+
+cdef class Halfspaces:
+    cdef Pair pair
+    cdef object target, scratch
+    cdef readonly object capsule
+
+    def __cinit__(
+        self, target, double margin, double area, double positive_rate, double independence
+    ):
+        cdef Pair* pair = &self.pair
+        pair.sphere, self.target = unpack_sphere(target, margin), target
+        pair.area, pair.positive_rate, pair.independence = area, positive_rate, independence
+        cdef Py_ssize_t v, n = pair.sphere.dim
+        self.scratch = new_vector(4 * n, cnp.NPY_FLOAT64)
+        cdef double* scratch = <double*>cnp.PyArray_DATA(self.scratch)
+        for v in range(2):
+            pair.law.rows[v] = scratch + v * n
+            pair.wedges[v] = blank_wedge(&pair.sphere, scratch + (2 + v) * n)
+        pair.law.shape, pair.law.n_values, pair.law.n_features = HALFSPACE, n, n
+        pair.law.aim, pair.law.wait = aim, wait
+        self.capsule = offer(&pair.law)

@@ -43,19 +43,17 @@ def views(draw):
 
 
 @settings(max_examples=25)
-@given(views(), views(), st.sampled_from([0.0, 0.2]), st.integers(1, 30), st.integers(1, 9))
-def test_every_build_steps_as_the_reference_does(first, second, noise, max_steps, max_streak):
+@given(views(), views(), st.sampled_from([0.0, 0.2]))
+def test_every_build_steps_as_the_reference_does(first, second, noise):
     labels = np.where(np.arange(30) % 3, -1, 1).tolist()
 
     def run(_):
         one, two = opened(first[1], noise), opened(second[1], noise)
-        counts = one.self_teach(first[0], two, second[0], max_steps, max_streak)
-        taught = one.state() + two.state()
         one.step_with(first[0], two, second[0], labels)
         one.step_on(first[0], labels)
         assert np.isfinite(one.state()[0]).all()
         assert (covariance_of(one) == covariance_of(one).T).all()
-        return counts, *taught, *one.state(), *two.state()
+        return *one.state(), *two.state()
 
     assert_builds_agree("belief", run)
 
@@ -116,22 +114,6 @@ def test_a_step_gives_the_moments_of_weights_that_agree_on_the_label(chance):
         mean, covariance = belief.state()[0][:2], covariance_of(belief)[:2, :2]
         np.testing.assert_allclose(mean, np.average(weights, 0, likelihood), atol=0.03)
         np.testing.assert_allclose(covariance, np.cov(weights.T, aweights=likelihood), atol=0.05)
-
-
-def test_the_scan_steps_on_the_disagreements_and_on_nothing_else():
-    generator = np.random.default_rng(1)
-    rows1, rows2 = generator.normal(size=(2, 200, 5))
-    one, two = new_arrays(generator, 5), new_arrays(generator, 5)
-    first, second, n_steps, streak = opened(one, 0.5), opened(two, 0.5), 0, []
-    for x1, x2 in zip(rows1, rows2, strict=True):
-        streak.append(x1 @ first.state()[0][:5] > 0)
-        if streak[-1] != (x2 @ second.state()[0][:5] > 0):
-            first.step_with(x1[None], second, x2[None], [1])
-            n_steps, streak = n_steps + 1, []
-    scanned = opened(one)
-    counts = scanned.self_teach(rows1, opened(two), rows2, 999, 999)
-    assert counts == (200, n_steps, len(streak), sum(streak))
-    np.testing.assert_equal(scanned.state(), first.state())
 
 
 def test_a_covariance_that_rounding_has_ruined_goes_back_to_the_prior():

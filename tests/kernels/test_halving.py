@@ -16,14 +16,14 @@ float_types = st.sampled_from([np.float64, np.float32])
 def test_the_vote_is_the_strict_majority_of_the_living(generator, n_members, share):
     table, lives = generator.random((n_members, 9)) < 0.5, generator.random(n_members) < share
     bits, alive = off_alignment(_pack(table)), _pack(lives[:, np.newaxis])[0]
-    signs = assert_builds_agree("halving", lambda kernel: kernel.vote(bits, alive))
+    signs = assert_builds_agree("halving", lambda kernel: kernel.Members(bits, alive).values)
     assert (signs > 0).tolist() == (2 * table[lives].sum(axis=0) > lives.sum()).tolist()
 
 
 def test_one_member_tips_the_vote_of_a_large_class():
     table = np.arange(150_001)[:, np.newaxis] < [0, 75_000, 75_001, 150_001]
     bits = _pack(table)
-    signs = assert_builds_agree("halving", lambda kernel: kernel.vote(bits, bits[-1]))
+    signs = assert_builds_agree("halving", lambda kernel: kernel.Members(bits, bits[-1]).values)
     assert signs.tolist() == [-1, -1, 1, 1]
 
 
@@ -31,9 +31,15 @@ def test_one_member_tips_the_vote_of_a_large_class():
 def test_narrowing_keeps_the_members_that_fit(generator, n_members, n_labels):
     table, lives = generator.random((n_members, 9)) < 0.5, generator.random(n_members) < 0.8
     points, labels = generator.integers(9, size=n_labels), generator.choice([-1, 1], n_labels)
-    arguments = _pack(table), _pack(lives[:, np.newaxis])[0], points, labels.astype(np.int8)
-    alive = assert_builds_agree("halving", lambda kernel: kernel.narrow(*arguments))
+
+    def narrow(kernel):
+        members = kernel.Members(_pack(table), _pack(lives[:, np.newaxis])[0])
+        rows = points[:, np.newaxis].astype(float)
+        return _dispatch.build.rounds.teach(members, rows, labels.tolist()), members.alive
+
+    has_learned, alive = assert_builds_agree("halving", narrow)
     fits = lives & (table[:, points] == (labels > 0)).all(axis=1)
+    assert has_learned == (fits.any() or not n_labels)
     words = alive.tolist()
     assert [m for m in range(64 * len(words)) if words[m // 64] >> m % 64 & 1] == [
         *np.flatnonzero(fits)
@@ -79,12 +85,12 @@ def test_a_committee_gives_the_vote_of_all_its_members(generator, n_rows, width,
 
 
 def test_arrays_that_do_not_fit_are_refused():
-    bits, label = np.zeros((2, 1), np.uint64), np.ones(1, np.int8)
+    bits = np.zeros((2, 1), np.uint64)
     with kernels.use("base"):
         kernel = _dispatch.build.halving
-    with pytest.raises(ValueError, match="out of range"):
-        kernel.narrow(bits, bits[0], np.array([2]), label)
+    with pytest.raises(ValueError, match="can score"):
+        _dispatch.build.rounds.teach(kernel.Members(bits, bits[0]), np.array([[2.0]]), [1])
     with pytest.raises(ValueError, match="wrong size"):
-        kernel.vote(bits, bits.ravel())
+        kernel.Members(bits, bits.ravel())
     with pytest.raises(ValueError, match="wrong size"):
         kernel.poll_boxes(np.zeros((1, 2)), np.zeros((1, 3)))

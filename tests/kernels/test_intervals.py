@@ -73,24 +73,29 @@ def test_a_value_that_is_not_finite_stops_the_scan(value, edges):
     assert assert_builds_agree("intervals", call) == ([1, 1, 1], 0)
 
 
-@given(labelled, labelled)
-def test_merging_keeps_each_value_once_and_reports_a_clash(old, new):
-    old = sorted(dict(old).items())
-    points, labels = columns(new)
-    merged = assert_builds_agree(
-        "intervals", lambda kernel: kernel.merge(*columns(old), points[:, None], labels.tolist())
-    )
-    pairs = sorted({*old, *new})
-    np.testing.assert_equal(merged, columns(pairs) if len(dict(pairs)) == len(pairs) else None)
+@given(labelled, labelled, st.booleans(), generators)
+def test_points_in_any_order_give_the_edges_that_fit_them_all(old, new, midpoint, generator):
+    old, (values, signs) = sorted(dict(old).items()), columns(new)
+    order = generator.permutation(len(new))
 
+    def learn(kernel):
+        learner = kernel.Intervals(*columns(old), midpoint, 99, len(new))
+        if _dispatch.build.rounds.teach(learner, values[order, None], signs[order].tolist()):
+            at_once = kernel.Intervals(learner.points, learner.labels, midpoint, 99, 0)
+            np.testing.assert_equal(learner.values + 0.0, at_once.values + 0.0)
+            return learner.points, learner.labels, learner.values
+        return None
 
-@given(labelled, st.booleans())
-def test_the_intervals_fit_every_label(pairs, midpoint):
-    points, labels = columns(sorted(dict(pairs).items()))
-    edges = assert_builds_agree("intervals", lambda kernel: kernel.split(points, labels, midpoint))
-    assert (edges[:-1] < edges[1:]).all()
-    assert len(edges) == 2 * (np.diff(labels, prepend=-1) > 0).sum()
-    assert (edges.searchsorted(points, "right") % 2 == (labels > 0)).all()
+    learned, pairs = assert_builds_agree("intervals", learn), sorted({*old, *new})
+    assert (learned is None) == (len(dict(pairs)) < len(pairs))
+    if learned:
+        points, labels, edges = learned
+        np.testing.assert_equal(
+            (points + 0.0, labels), (columns(pairs)[0] + 0.0, columns(pairs)[1])
+        )
+        assert (edges[:-1] < edges[1:]).all()
+        assert len(edges) == 2 * (np.diff(labels, prepend=-1) > 0).sum()
+        assert (edges.searchsorted(points, "right") % 2 == (labels > 0)).all()
 
 
 @pytest.mark.parametrize(("k", "n_values"), [(1, 4), (5, 1000), (3, None), (3000, None)])
@@ -107,4 +112,6 @@ def test_arrays_that_do_not_fit_are_refused():
     with pytest.raises(TypeError, match="one dense column"):
         kernel.predict(np.zeros((3, 0)), edges)
     with pytest.raises(ValueError, match="wrong size"):
-        kernel.split(edges, np.ones(1, np.int8), True)
+        kernel.Intervals(edges, np.ones(1, np.int8), True, 1, 1)
+    with pytest.raises(ValueError, match="out of order"):
+        kernel.Intervals(edges, np.ones(2, np.int8), True, 1, 1)

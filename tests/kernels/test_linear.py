@@ -40,14 +40,15 @@ def test_every_build_scores_scans_and_counts_as_its_twin_does(data, n_rows):
 
 
 @given(st.data(), generators, widths, st.sampled_from([-1, 1]), st.sampled_from([0.0, 1.0]))
-def test_every_build_updates_as_its_twin_does(data, generator, width, label, bias):
+def test_every_build_updates_as_the_reference_does(data, generator, width, label, bias):
     row = data.draw(layouts(generator.normal(size=(1, width))))
     start = generator.normal(size=width + 1)
 
     def update(linear):
-        plain, margin = start.copy(), start.copy()
-        linear.perceptron_update(row, plain, label, bias)
-        return plain, linear.margin_update(row, margin, label, bias, 1.0, 1e-3), margin
+        steppers = [linear.Perceptron(start.copy(), bias, rebound) for rebound in (None, 0.0, 1.0)]
+        for stepper in steppers:
+            _dispatch.build.rounds.teach(stepper, row, [label])
+        return [(stepper.values, stepper.n_updates) for stepper in steppers]
 
     assert_builds_agree("linear", update)
 

@@ -8,6 +8,7 @@ from scipy import stats
 
 from cotrain import CoHalving, IntervalCoTraining, Reduction, covers, learners, problems, simulate
 from cotrain._data.hypothesis import Hypothesis
+from tests.problems.skips import assert_skips_match, draw_skips
 
 
 def union(*edges):
@@ -65,13 +66,8 @@ def test_the_exact_law_is_that_of_the_rows(problem, first, second):
     split = signs1 != signs2
     assert_frequency((signs1 != y) | (signs2 != y), problem._error(first, second)[0])
 
-    generator = np.random.default_rng(0)
-    skips = [problem._skip(first, second, 3, 1, generator) for _ in range(5000)]
-    draws, n_agreed = [row for _, _, row in skips if row], sum(skip[0] for skip in skips)
-    counts = [[len(draws), n_agreed], [split.sum(), (~split).sum()]]
-    assert stats.chi2_contingency(counts).pvalue > 1e-3
-    assert_frequency(signs1[~split] > 0, skips[0][1])
-    D1, D2, labels = map(np.vstack, zip(*draws, strict=True))
+    skips = draw_skips(problem, first, second, 3, 4000)
+    D1, D2, labels = assert_skips_match(skips, signs1 > 0, signs2 > 0)
     assert (first.predict(D1) != second.predict(D2)).all()
     for drawn, seen in [(D1, X1), (D2, X2), (D1 - D2, X1 - X2), (labels, y)]:
         assert stats.ks_2samp(drawn.ravel(), seen[split].ravel(), method="asymp").pvalue > 1e-3
@@ -81,8 +77,7 @@ def test_a_tiny_error_keeps_its_digits():
     problem, gap = problems.Thresholds(positive_rate=0.5), 2.0**-45
     pair = union(0.5 + gap, 1), union(0.5 - 2 * gap, 1)
     assert problem._error(*pair) == (pytest.approx(3 * gap, rel=1e-12, abs=0), 0)
-    generator = np.random.default_rng(0)
-    waits = [3 * gap * problem._skip(*pair, 2**62, 1, generator)[0] for _ in range(2000)]
+    waits = [3 * gap * skip[0] for skip in draw_skips(problem, *pair, 2**62, 2000)]
     assert stats.kstest(waits, "expon").pvalue > 1e-3
 
 
@@ -111,7 +106,7 @@ def test_skipping_ahead_leaves_the_law_of_labels_draws_and_error_alone(name):
         [simulate(make(**COARSE), problem, seed, skip_ahead=leaps) for seed in seeds]
         for leaps, seeds in ((False, range(400)), (True, range(400, 800)))
     )
-    assert simulate(make(**COARSE), problem, 400) != leapt[0], "it never leapt"
+    assert simulate(make(**COARSE), problem, 400, skip_ahead=False) != leapt[0], "it never leapt"
     for field in ("n_labels", "n_draws", "error"):
         samples = ([getattr(result, field) for result in results] for results in (drawn, leapt))
         assert stats.ks_2samp(*samples, method="asymp").pvalue > 0.01, field

@@ -6,11 +6,12 @@ from cotrain import problems
 from cotrain._data.hypothesis import Hypothesis
 from cotrain.problems._base import stream_key
 from cotrain.problems._wedges import Sphere, Wedge
+from tests.problems.skips import assert_skips_match, draw_skips
 
 
-def tilted(problem, size, seed):
+def tilted(problem, size, seed, side=1):
     noise = np.random.default_rng(seed).normal(size=len(problem.target))
-    normal = problem.target + size * noise / np.linalg.norm(noise)
+    normal = side * (problem.target + size * noise / np.linalg.norm(noise))
     return Hypothesis(lambda X: np.where(X @ normal > 0, 1, -1), normal=normal)
 
 
@@ -67,24 +68,28 @@ def test_draws_from_a_wedge_look_like_the_mistakes_among_fresh_rows(dim, margin)
 
 
 @pytest.mark.parametrize(
-    ("dim", "margin", "independence"), [(2, 0.1, 1), (3, 0, 0.3), (5, 0.1, 0), (20, 0.05, 0.5)]
+    ("dim", "margin", "independence", "tilts", "side"),
+    [
+        (2, 0.1, 1, (0.6, 0.9), 1),
+        (3, 0, 0.3, (0.6, 0.9), 1),
+        (5, 0.1, 0, (0.6, 0.9), 1),
+        (20, 0.05, 0.5, (0.6, 0.9), 1),
+        (20, 0.05, 0.5, (0.6, 0.9), -1),  # near the negated target
+        (9, 0.4, 0.5, (9, 5), 1),  # where the bound on the rate is above 1
+    ],
 )
-def test_skips_give_the_mistakes_that_fresh_rows_do(dim, margin, independence):
+def test_skips_give_the_disagreements_that_fresh_rows_do(dim, margin, independence, tilts, side):
     problem = problems.Halfspaces(dim, margin, independence, positive_rate=0.3)
-    first, second = tilted(problem, 0.6, 1), tilted(problem, 0.9, 2)
-    X1, X2, y = problem.sample(60_000)
-    wrong = (first.predict(X1) != y) | (second.predict(X2) != y)
+    first, second = tilted(problem, tilts[0], 1, side), tilted(problem, tilts[1], 2, side)
+    X1, X2, _ = problem.sample(40_000)
+    positive1, positive2 = first.predict(X1) > 0, second.predict(X2) > 0
+    split = positive1 != positive2
 
-    generator = np.random.default_rng(0)
-    skips = [problem._skip(first, second, 7, 1, generator) for _ in range(5000)]
-    rows = [row for _, _, row in skips if row]
-    n_rows = len(rows) + sum(n_agreed for n_agreed, _, _ in skips)
-    counts = [[len(rows), n_rows - len(rows)], [wrong.sum(), (~wrong).sum()]]
-    assert stats.chi2_contingency(counts).pvalue > 1e-3
-    D1, D2, labels = (np.vstack(part) for part in zip(*rows, strict=True))
+    skips = draw_skips(problem, first, second, 7, 4000)
+    D1, D2, labels = assert_skips_match(skips, positive1, positive2)
     for drawn, seen in [(D1, X1), (D2, X2), (D1 * D2, X1 * X2)]:
         for direction in (first.normal, second.normal, problem.target):
-            assert stats.ks_2samp(drawn @ direction, seen[wrong] @ direction).pvalue > 2e-4
+            assert stats.ks_2samp(drawn @ direction, seen[split] @ direction).pvalue > 2e-4
     assert stats.binomtest(int((labels > 0).sum()), len(labels), 0.3).pvalue > 1e-3
 
 

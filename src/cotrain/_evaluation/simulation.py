@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from numbers import Real
 
 from cotrain._data.checks import as_flag
@@ -11,9 +10,10 @@ from cotrain._evaluation.runs import PoolRun, SkippingRun, StreamRun
 from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.contention import ContentionSampling
 from cotrain.problems._base import Problem, Sampler
+from cotrain.problems._skips import CannotSkipError
 from cotrain.problems._stream import ProblemStream
 from cotrain.protocol import Model
-from cotrain.protocol._results import Result
+from cotrain.protocol._results import Result, assemble
 
 #: The label budget of a run that has none, so that data which no hypothesis fits ends too.
 DEFAULT_MAX_LABELS = 100_000
@@ -26,7 +26,7 @@ def simulate(
     problem: Sampler,
     seed: int = 0,
     *,
-    skip_ahead: bool = False,
+    skip_ahead: bool | None = None,
     label_noise: float = 0.0,
     track_error: bool = False,
     progress: Callable[[Result], object] | None = None,
@@ -47,14 +47,16 @@ def simulate(
         model does not check its promise, unless ``check_promise=True``.
     seed : int
         Fixes the stream.
-    skip_ahead : bool
+    skip_ahead : bool, optional
         Draw the length of each run of agreeing rows instead of the rows. The result has the same
-        distribution, and the time no longer grows with 1 / epsilon. A model and a problem that
-        cannot do this exactly raise ValueError.
+        distribution, and the time no longer grows with 1 / epsilon. By default it skips wherever
+        that is exact. True raises ValueError where it is not. With False the model sees the rows
+        that the problem's ``sample`` gives for this seed.
     label_noise : float in [0, 0.5)
         The chance that a label which is bought is flipped. The error is against the clean target.
     track_error : bool
-        Record the true error after each label in ``result.history``.
+        Record the true error after each label in ``result.history``, and the whole learning curve
+        in ``result.curve``. The run is the same, but slower.
     progress : callable, optional
         Called with the current `Result` about ten times a second.
 
@@ -78,19 +80,35 @@ def simulate(
     if len(model.classes) != 2:
         raise ValueError(f"a simulation has two classes, but the model has {len(model.classes)}")
     stream = ProblemStream(problem, model.classes, seed, label_noise)
-    kind = PoolRun if isinstance(model, ContentionSampling) else StreamRun
-    if as_flag("skip_ahead", skip_ahead):
-        kind = SkippingRun
+    if skip_ahead is not None:
+        skip_ahead = as_flag("skip_ahead", skip_ahead)
     with model.simulating(DEFAULT_MAX_LABELS), _knowing(model, problem):
-        run = kind(model, stream, as_flag("track_error", track_error))
-        report_at = time.monotonic() + _SECONDS_PER_REPORT
-        while model.why_stopped() is None:
-            run.step()
-            if progress is not None and time.monotonic() >= report_at:
-                progress(model.result)
-                report_at = time.monotonic() + _SECONDS_PER_REPORT
+        try:
+            run = _begin(model, stream, skip_ahead, as_flag("track_error", track_error))
+            report_at = time.monotonic() + _SECONDS_PER_REPORT
+            while model.why_stopped() is None:
+                run.step()
+                if progress is not None and time.monotonic() >= report_at:
+                    progress(model.result)
+                    report_at = time.monotonic() + _SECONDS_PER_REPORT
+        except CannotSkipError as cause:
+            raise ValueError(f"skip_ahead cannot be exact here, so leave it out: {cause}") from None
         error, stderr = run.true_error()
-        return replace(model.result, error=error, error_stderr=stderr)
+        found = {"error": error, "error_stderr": stderr, "curve": tuple(run.curve or ())}
+        return assemble(Result, vars(model.result) | found)  # `replace` would list the history
+
+
+def _begin(
+    model: Model, stream: ProblemStream, skip_ahead: bool | None, track_error: bool
+) -> StreamRun:
+    if skip_ahead is not False:
+        try:
+            return SkippingRun(model, stream, track_error, insists=bool(skip_ahead))
+        except CannotSkipError:
+            if skip_ahead:
+                raise
+    kind = PoolRun if isinstance(model, ContentionSampling) else StreamRun
+    return kind(model, stream, track_error)
 
 
 def _knowing(model: Model, problem: Sampler) -> AbstractContextManager[None]:

@@ -84,7 +84,6 @@ class Certificate:
     def restart(self, n_pairs: int = 1) -> None:
         """Begin the next test: the pair has changed so many times."""
         self.test += n_pairs
-        self.n_positive = 0
         if all(self.classes_seen):
             self._enter("streak", self.streak_length())
         else:
@@ -127,6 +126,12 @@ class Certificate:
             return False
         return is_last
 
+    def labels_to_confirm(self) -> tuple[int, int]:
+        """Return how many right labels would only add to `n_done`, and their class or 0."""
+        if self.phase not in ("probe", "check") or not any(self.classes_seen):
+            return 0, 0
+        return self.n_needed - self.n_done - 1, self.classes_seen[1] - self.classes_seen[0]
+
     def fail(self, label: int) -> None:
         """End the test at this label, and begin the next."""
         self._note_class(label)
@@ -151,9 +156,16 @@ class Certificate:
     # The length of each phase.
 
     def streak_length(self) -> int:
+        return self._repeats(self._streak_surprise())
+
+    def streak_terms(self) -> tuple[int, int, float, float]:
+        """Describe this streak and those of later tests to a kernel: see `Plan.streak`."""
+        return self.test, self.n_agreements_lacking, math.log(self.delta), self._streak_surprise()
+
+    def _streak_surprise(self) -> float:
         # A pair is within (1 + independence / 2) / independence times its rate of disagreement
         # of one of the four: the tight form of the paper's Lemma 2.3.
-        return self._repeats(self.independence * self.epsilon / (1 + self.independence / 2))
+        return self.independence * self.epsilon / (1 + self.independence / 2)
 
     def balance_count(self) -> int:
         # A pair near a constant agrees on the other class, before it disagrees, with probability
@@ -173,7 +185,7 @@ class Certificate:
         return math.ceil((level + handicap) / surprise)
 
     def _enter(self, phase: Phase, n_needed: int) -> None:
-        self.phase, self.n_done, self.n_needed = phase, 0, n_needed
+        self.phase, self.n_done, self.n_needed, self.n_positive = phase, 0, n_needed, 0
 
     def _note_class(self, label: int) -> None:
         negative, positive = self.classes_seen

@@ -67,8 +67,8 @@ class Window(Certificate):
             self.waiting = True
             self._enter("streak", self.streak_length())
 
-    def streak_length(self) -> int:
-        return self._repeats(self.independence * self.epsilon / 32)
+    def _streak_surprise(self) -> float:
+        return self.independence * self.epsilon / 32
 
     def balance_count(self) -> int:
         surprise = -math.log1p(-self.independence / 2)

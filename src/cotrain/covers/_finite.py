@@ -90,18 +90,21 @@ class TableSpace(VersionSpace):
         return TableForm(self._signs)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        kernel, points = _dispatch.build.halving, as_dense(rows).ravel().astype(np.int64)
-        alive = kernel.narrow(self._bits, self._alive, points, np.array(labels, np.int8))
-        if not alive.any():
+        if not _dispatch.build.rounds.teach(members := self._compiled(), as_dense(rows), labels):
             raise NotRealizableError(_NO_MEMBER)
-        if (alive != self._alive).any():
-            self._alive, self._signs = alive, kernel.vote(self._bits, alive)
+        self._keep(members)
+
+    def _compiled(self) -> Any:
+        return _dispatch.build.halving.Members(self._bits, self._alive, self._signs)
+
+    def _keep(self, compiled: Any) -> None:
+        self._alive, self._signs = compiled.alive, compiled.values
 
     def describe_flaw(self, row: Rows) -> str:
         return flaw(row, f"is not the number of a point: a whole number below {len(self._bits):,}")
 
     def _restore(self) -> None:
-        self._signs = _dispatch.build.halving.vote(self._bits, self._alive)
+        self._signs = _dispatch.build.halving.Members(self._bits, self._alive).values
 
 
 class FunctionSpace(VersionSpace):

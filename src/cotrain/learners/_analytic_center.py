@@ -1,7 +1,7 @@
 """The analytic centre of the halfspaces that fit the labels so far."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class AnalyticCenter(Halfspace):
         self._origin = np.zeros(n_features)
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        center = self.compiled()
+        center = self._compiled()
         if center.cut(as_floats(rows), labels):
             move_to_center(center, _NONE_AT_ALL if self._fit_intercept else _NONE_THROUGH_ORIGIN)
         self._keep(center)
@@ -80,21 +80,16 @@ class AnalyticCenter(Halfspace):
     def implies_label(self, row: Rows, label: int, other: Learner, other_row: Rows) -> bool:
         if not (self._implied_labels and isinstance(other, AnalyticCenter)):
             return False
-        return self.compiled().forces(as_floats(row), label, other.compiled(), as_floats(other_row))
+        return self._compiled().forces(
+            as_floats(row), label, other._compiled(), as_floats(other_row)
+        )
 
-    def resumed(self, compiled: "Center") -> Self:
-        """Return a learner in the state that the kernel's has reached."""
-        learner = self._clone()
-        learner._keep(compiled)
-        return learner
-
-    def compiled(self) -> "Center":
-        """Return the kernel's learner, in this one's state."""
+    def _compiled(self) -> "Center":
         origin = self._origin if self._fit_intercept else None
         return self._cone.around(self._weights, origin, self._implied_labels)
 
-    def _keep(self, center: "Center") -> None:
-        self._weights, origin, cone = center.state()
+    def _keep(self, compiled: "Center") -> None:
+        self._weights, origin, cone = compiled.state()
         self._cone, self._origin = Cone(*cone), self._origin if origin is None else origin
 
     def walls_and_center(self) -> tuple[Floats, Floats]:

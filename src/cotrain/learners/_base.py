@@ -177,6 +177,13 @@ class Learner:
     def _take_unlabeled(self, rows: Rows) -> None:
         """Take usable rows, no more than it wants. They are the caller's: copy what is kept."""
 
+    def _compiled(self) -> Any:
+        """Return a copy for the loop of rounds: see `cotrain.kernels._python.learner`."""
+        return None
+
+    def _keep(self, compiled: Any) -> None:
+        """Take the state of such a copy."""
+
     def _form(self, rows: Rows) -> Form | None:
         return None
 
@@ -230,6 +237,16 @@ class Learner:
     def implies_label(self, row: Rows, label: int, other: "Learner", other_row: Rows) -> bool:
         """Say whether the labels so far force this one, so that the other can have it free."""
         return False
+
+    def compiled(self) -> Any:
+        """Return a copy that a kernel can teach, or None. A subclass does not inherit its copy."""
+        return self._compiled() if "_compiled" in vars(type(self)) else None
+
+    def resumed(self, compiled: Any) -> Self:
+        """Return the learner as that copy is now."""
+        learner = self._clone()
+        learner._keep(compiled)
+        return learner
 
     # The interface: predicting. `with_width` comes first.
 

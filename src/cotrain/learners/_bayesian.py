@@ -143,14 +143,6 @@ class BayesianHalfspace(Halfspace):
         first.step_with(_dense(rows), second, _dense(other_rows), labels)
         return self.resumed(first), other.resumed(second)
 
-    def self_taught_with(
-        self, rows: Rows, other: Self, other_rows: Rows, max_steps: int, max_streak: int
-    ) -> tuple[Self, Self, tuple[int, int, int, int]]:
-        """Return both learners after free steps, and the counts of the kernel's ``self_teach``."""
-        first, second = self._belief(), other._belief()
-        counts = first.self_teach(_dense(rows), second, _dense(other_rows), max_steps, max_streak)
-        return self.resumed(first), other.resumed(second), counts
-
     def at_prior(self) -> Self:
         """Return the learner as it was before its first step."""
         learner = self._clone()
@@ -163,15 +155,11 @@ class BayesianHalfspace(Halfspace):
         learner._weights = 0.0 - self._weights
         return learner
 
-    def compiled(self) -> "Belief | None":
-        """Return the kernel's learner, in this one's state."""
+    def _compiled(self) -> "Belief | None":
         return self._belief() if len(self._scales) else None
 
-    def resumed(self, compiled: "Belief") -> Self:
-        """Return a learner in the state that the kernel's has reached."""
-        learner = self._clone()
-        learner._weights, learner._covariance, learner._pending = compiled.state()
-        return learner
+    def _keep(self, compiled: "Belief") -> None:
+        self._weights, self._covariance, self._pending = compiled.state()
 
     def _belief(self) -> "Belief":
         return _dispatch.build.belief.Belief(

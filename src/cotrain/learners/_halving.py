@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows
@@ -109,6 +109,12 @@ class Halving(Learner):
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
         self._space = self._space.with_labels(rows, labels)
         self._double_if_empty()
+
+    def _compiled(self) -> Any:
+        return self._space.compiled()
+
+    def _keep(self, compiled: Any) -> None:
+        self._space = self._space.resumed(compiled)
 
     def n_unlabeled_wanted(self) -> int:
         return self._n_wanted

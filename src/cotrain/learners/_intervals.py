@@ -1,7 +1,7 @@
 """Unions of intervals, learned by splitting and merging."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from cotrain._data.checks import as_count
 from cotrain._data.rows import Rows, as_dense
 from cotrain._data.types import Floats, Signs
 from cotrain.kernels import _dispatch
+from cotrain.kernels._plans import MAX_RECORDS
 from cotrain.learners._base import NotRealizableError
 from cotrain.learners._steps import Steps
 from cotrain.storage import stored
@@ -65,16 +66,25 @@ class Intervals(Steps):
         return f"Intervals({self._boundary!r}, max_intervals={self._max_intervals})"
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        kernel, column = _dispatch.build.intervals, as_dense(rows)
-        if len(labels) > 1:
+        column = as_dense(rows)
+        if len(labels) > 1:  # in order, the new points need not move for each other
             order = column[:, 0].argsort().tolist()
             column, labels = column[order], [labels[index] for index in order]
-        merged = kernel.merge(self._points, self._labels, column, labels)
-        if merged is None:
-            raise NotRealizableError("one value was given both labels")
-        self._points, self._labels = merged
-        self._edges = kernel.split(self._points, self._labels, self._boundary == "midpoint")
-        if len(self._edges) > 2 * self._max_intervals:
+        compiled = self._with_room(len(labels))
+        if not _dispatch.build.rounds.teach(compiled, column, labels):
             raise NotRealizableError(
                 f"the labels need more intervals than the limit of {self._max_intervals:,}"
+                if len(compiled.values) > 2 * self._max_intervals
+                else "one value was given both labels"
             )
+        self._keep(compiled)
+
+    def _with_room(self, n_more: int) -> Any:
+        terms = self._boundary == "midpoint", self._max_intervals, n_more
+        return _dispatch.build.intervals.Intervals(self._points, self._labels, *terms)
+
+    def _compiled(self) -> Any:
+        return self._with_room(MAX_RECORDS)
+
+    def _keep(self, compiled: Any) -> None:
+        self._points, self._labels, self._edges = compiled.points, compiled.labels, compiled.values

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cotrain._data.checks import as_flag
 from cotrain._data.rows import Csr, Rows
+from cotrain._data.types import Floats
 from cotrain._data.undo import Undo
 from cotrain.kernels import _dispatch
 from cotrain.learners._halfspace import Halfspace
@@ -19,8 +20,8 @@ class RowStepper(Halfspace, ABC):
     """A halfspace that moves along the row of each mistake, and so only where that is not 0."""
 
     @abstractmethod
-    def _step_on_row(self, row: Rows, label: int) -> None:
-        """If the row is a mistake, write the step into the weights."""
+    def _stepper(self, weights: Floats) -> Any:
+        """Return the kernel's learner, which writes into these weights."""
 
     def with_labels(self, rows: Rows, labels: Sequence[int], undo: Undo | None = None) -> Self:
         if undo is None or self.has_own_update or not isinstance(rows, Csr):
@@ -29,16 +30,18 @@ class RowStepper(Halfspace, ABC):
         touched = np.append(rows.compact().indices, -1)
         undo.append(partial(self._weights.put, touched, self._weights[touched]))
         learner = self._clone()
-        learner._step_through(rows, labels)
+        learner._step_through(rows, labels, self._weights)
         return learner
 
     def _learn(self, rows: Rows, labels: Sequence[int]) -> None:
-        self._weights = self._weights.copy()
-        self._step_through(rows, labels)
+        self._step_through(rows, labels, self._weights.copy())
 
-    def _step_through(self, rows: Rows, labels: Sequence[int]) -> None:
-        for index, label in enumerate(labels):
-            self._step_on_row(rows[index : index + 1], label)
+    def _step_through(self, rows: Rows, labels: Sequence[int], weights: Floats) -> None:
+        _dispatch.build.rounds.teach(stepper := self._stepper(weights), rows, labels)
+        self._keep(stepper)
+
+    def _keep(self, compiled: Any) -> None:
+        self._weights = compiled.values
 
 
 @stored("Perceptron")
@@ -62,10 +65,11 @@ class Perceptron(RowStepper):
     [1, -1]
     """
 
-    def _step_on_row(self, row: Rows, label: int) -> None:
-        _dispatch.build.linear.perceptron_update(
-            row, self._weights, label, float(self._fit_intercept)
-        )
+    def _stepper(self, weights: Floats) -> Any:
+        return _dispatch.build.linear.Perceptron(weights, float(self._fit_intercept))
+
+    def _compiled(self) -> Any:
+        return self._stepper(self._weights.copy())
 
 
 @stored("MarginPerceptron", annotated=True)
@@ -100,9 +104,12 @@ class MarginPerceptron(RowStepper):
         super().__init__(fit_intercept=fit_intercept)
         self._reflect, self._n_updates = as_flag("reflect", reflect), 0
 
-    def _step_on_row(self, row: Rows, label: int) -> None:
-        # Zero weights have no part to remove, so the first step makes them a unit vector.
-        floor = 2.0**-40 if self._n_updates else 1.0
-        self._n_updates += _dispatch.build.linear.margin_update(
-            row, self._weights, label, float(self._fit_intercept), float(self._reflect), floor
-        )
+    def _stepper(self, weights: Floats) -> Any:
+        terms = float(self._fit_intercept), float(self._reflect), self._n_updates
+        return _dispatch.build.linear.Perceptron(weights, *terms)
+
+    def _compiled(self) -> Any:
+        return self._stepper(self._weights.copy())
+
+    def _keep(self, compiled: Any) -> None:
+        self._weights, self._n_updates = compiled.values, compiled.n_updates

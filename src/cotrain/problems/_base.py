@@ -13,11 +13,9 @@ from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import as_rows
 from cotrain._data.types import Array, Signs, Words
 from cotrain.kernels import _threads
+from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 Sample: TypeAlias = tuple[Array, Array, Signs]
-#: A run of agreeing rows: its length, the chance that each is predicted positive, and the row that
-#: ends it, as two views of one row each and a label. With no such row, the run simply goes on.
-Skip: TypeAlias = tuple[int, float, tuple[Any, Any, int] | None]
 
 #: The most bytes that one call of `sample` may return.
 MAX_SAMPLE_BYTES = 2**34
@@ -37,7 +35,7 @@ def seeds(seed: int, purpose: int, *more: int) -> np.random.SeedSequence:
 
 
 def stream_key(seed: int, purpose: int = STREAM) -> Words:
-    return seeds(seed, purpose).generate_state(3, np.uint64).astype(np.uint64)
+    return seeds(seed, purpose).generate_state(3, np.uint64)
 
 
 class Sampler(Protocol):
@@ -92,18 +90,17 @@ class Problem(ABC):
         return None
 
     def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
+        self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place
     ) -> Skip | None:
-        """Draw a run of at most ``n_rows`` agreements exactly, or raise ValueError with the reason.
+        """Draw a run of at most ``n_rows`` agreements exactly, or raise `CannotSkipError`.
 
-        Returns None where the rows that end a run may be more frequent than ``max_rate``.
+        Returns None where it is faster to draw the next block of rows.
         """
-        raise ValueError(f"{type(self).__name__} has no exact law for its disagreements")
+        raise CannotSkipError(f"{type(self).__name__} has no exact law for its disagreements")
+
+    def _law(self) -> Any:
+        """Return the kernel's law from which every `_skip` draws, if there is one."""
+        return None
 
     def _blocks(self, key: Words, n_rows: int, block: int = 0) -> Iterator[Sample]:
         """Yield the blocks that hold so many rows, from this one on."""

@@ -15,8 +15,9 @@ from cotrain._data.formula import (
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.types import Array, Floats, Integers, Words
 from cotrain.kernels import _dispatch
-from cotrain.problems._base import TARGET, Problem, Sample, Skip, seeds
+from cotrain.problems._base import TARGET, Problem, Sample, seeds
 from cotrain.problems._cells import ListedPoints
+from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 KINDS = ("conjunction", "disjunction", "decision-list", "cnf", "dnf")
 MAX_DIM = 2**20
@@ -123,18 +124,13 @@ class Boolean(Problem):
         return None if self._n_features > MAX_LISTED else (self._cube.error(first, second), 0.0)
 
     def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
+        self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place
     ) -> Skip | None:
         if self._n_features > MAX_LISTED:
-            raise ValueError(
+            raise CannotSkipError(
                 f"Boolean lists the cube of at most {MAX_LISTED} features, got {self._n_features}"
             )
-        return self._cube.skip(first, second, n_rows, max_rate, generator)
+        return self._cube.skip(first, second, n_rows, place)
 
     @cached_property
     def _cube(self) -> ListedPoints:

@@ -4,12 +4,17 @@ Both views have one marginal. View 2 is an independent draw from view 1's class 
 ``independence``, and otherwise a copy.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.types import Array, Booleans, Floats, Signs, Words
 from cotrain.kernels import _dispatch
-from cotrain.problems._base import Skip
+from cotrain.problems._skips import Place, Skip
+
+#: So many points are listed at every skip.
+FEW_POINTS = 4096
 
 
 def uniforms(key: Words, block: int, *shape: int) -> Floats:
@@ -45,32 +50,25 @@ class ListedPoints:
         self, points: Array, masses: Floats, positive: Booleans, independence: float
     ) -> None:
         self._points, self._masses, self._independence = points, masses, independence
-        self._classes = np.uint8(4) * positive
+        self._positive = positive
 
     def error(self, first: Hypothesis, second: Hypothesis) -> float:
         """Return Pr(either view is wrong)."""
-        kinds = self._kinds(first, second)
+        says1, says2 = first.predict(self._points) > 0, second.predict(self._points) > 0
+        kinds = np.uint8(4) * self._positive + np.uint8(2) * says1 + says2
         return _dispatch.build.cells.error(self._masses, kinds, self._independence)
 
-    def skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
-    ) -> Skip | None:
-        """Draw a run of agreements, as `Problem._skip` does."""
-        kinds, numbers = self._kinds(first, second), generator.random(4)
-        skipped = _dispatch.build.cells.skip(
-            self._masses, kinds, self._independence, n_rows, max_rate, numbers
-        )
-        if skipped is None:
-            return None
-        n_agreed, share, row = skipped
-        return n_agreed, share, row and (self._points[[row[0]]], self._points[[row[1]]], row[2])
+    def law(self) -> Any:
+        """Return the kernel's law, whose rows are the numbers of the points."""
+        return _dispatch.build.cells.Points(self._masses, self._positive, self._independence)
 
-    def _kinds(self, first: Hypothesis, second: Hypothesis) -> Array:
-        positive1, positive2 = first.predict(self._points) > 0, second.predict(self._points) > 0
-        kinds: Array = self._classes + np.uint8(2) * positive1 + positive2
-        return kinds
+    def skip(self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place) -> Skip | None:
+        """Draw a run of agreements, as `Problem._skip` does."""
+        # Predicting every point is worth it once the streak has cost as much.
+        if len(self._points) > max(FEW_POINTS, place.n_agreed):
+            return None
+        signs1, signs2 = (np.asarray(h.predict(self._points), np.int8) for h in (first, second))
+        n_agreed, n_positive, row = place.skip(self.law(), signs1, signs2, n_rows)
+        if row is not None:
+            row = self._points[[int(row[0].item())]], self._points[[int(row[1].item())]], row[2]
+        return n_agreed, n_positive, row

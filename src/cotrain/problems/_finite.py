@@ -8,8 +8,9 @@ import numpy as np
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.labels import as_positives
 from cotrain._data.types import Signs, Words
-from cotrain.problems._base import Problem, Sample, Skip
-from cotrain.problems._cells import CellSampler, ListedPoints
+from cotrain.problems._base import Problem, Sample
+from cotrain.problems._cells import FEW_POINTS, CellSampler, ListedPoints
+from cotrain.problems._skips import Place, Skip
 
 MAX_POINTS = 2**25
 
@@ -70,14 +71,12 @@ class Finite(Problem):
         return self._listed.error(first, second), 0.0
 
     def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
+        self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place
     ) -> Skip | None:
-        return self._listed.skip(first, second, n_rows, max_rate, generator)
+        return self._listed.skip(first, second, n_rows, place)
+
+    def _law(self) -> Any:
+        return self._listed.law() if len(self._masses) <= FEW_POINTS else None
 
     @cached_property
     def _listed(self) -> ListedPoints:

@@ -1,6 +1,7 @@
 """Halfspaces through the origin, on the unit sphere."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.types import Floats, Words
 from cotrain.kernels import _dispatch
 from cotrain.kernels._python.dot import dot
-from cotrain.problems._base import ERROR, TARGET, Problem, Sample, Skip, stream_key
+from cotrain.problems._base import ERROR, TARGET, Problem, Sample, stream_key
+from cotrain.problems._skips import CannotSkipError, Place, Skip
 from cotrain.problems._wedges import Sphere, Wedge
 
 MAX_DIM = 2**20
@@ -96,25 +98,11 @@ class Halfspaces(Problem):
         share = 1 - self._independence
         return self._independence * apart + share * copied, share * stderr
 
-    def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
-    ) -> Skip | None:
+    def _skip(self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place) -> Skip:
         if first.normal is None or second.normal is None:
-            raise ValueError("Halfspaces needs a halfspace through the origin in both views")
-        return _dispatch.build.wedges.skip(
-            generator.bit_generator.random_raw(3),
-            self._target,
-            self._margin,
-            self._sphere.area,
-            first.normal,
-            second.normal,
-            self._positive_rate,
-            self._independence,
-            n_rows,
-            max_rate,
-        )
+            raise CannotSkipError("Halfspaces needs a halfspace through the origin in both views")
+        return place.skip(self._law(), first.normal, second.normal, n_rows)
+
+    def _law(self) -> Any:
+        sphere = self._target, self._margin, self._sphere.area
+        return _dispatch.build.wedges.Halfspaces(*sphere, self._positive_rate, self._independence)

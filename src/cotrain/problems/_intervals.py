@@ -4,14 +4,17 @@ The line is a grid of equally likely values, by default too fine to notice. All 
 their places, which are whole numbers, so a mass of 1e-12 is as exact as one of a half.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cotrain._data.checks import as_count, as_real
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.types import Floats, Integers, Words
 from cotrain.kernels import _dispatch
-from cotrain.problems._base import TARGET, Problem, Sample, Skip, stream_key
+from cotrain.problems._base import TARGET, Problem, Sample, stream_key
 from cotrain.problems._cells import uniforms
+from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 MAX_INTERVALS = 100_000
 MAX_VALUES = 2**30
@@ -50,30 +53,15 @@ class Line(Problem):
     def _error(self, first: Hypothesis, second: Hypothesis) -> tuple[float, float] | None:
         if first.edges is None or second.edges is None:
             return None
-        kernel = _dispatch.build.cells
-        masses, kinds, _ = kernel.cut_line(self._bounds, self._skew, first.edges, second.edges)
-        return kernel.error(masses, kinds, self._independence), 0.0
+        return self._law().error(first.edges, second.edges), 0.0
 
-    def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
-    ) -> Skip | None:
+    def _skip(self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place) -> Skip:
         if first.edges is None or second.edges is None:
-            raise ValueError(f"{type(self).__name__} needs a union of intervals in both views")
-        return _dispatch.build.cells.skip_line(
-            self._bounds,
-            self._skew,
-            first.edges,
-            second.edges,
-            self._independence,
-            n_rows,
-            max_rate,
-            generator.random(6),
-        )
+            raise CannotSkipError(f"{type(self).__name__} needs a union of intervals in both views")
+        return place.skip(self._law(), first.edges, second.edges, n_rows)
+
+    def _law(self) -> Any:
+        return _dispatch.build.cells.Line(self._bounds, self._skew, self._independence)
 
     def _skewed(self, quantiles: Floats) -> Floats:
         if self._skew == 1:
@@ -107,7 +95,7 @@ class Intervals(Line):
     >>> from cotrain import Reduction, learners, problems, simulate
     >>> problem = problems.Intervals(k=4)
     >>> model = Reduction(learners.Intervals(), epsilon=1e-9, independence=1)
-    >>> result = simulate(model, problem, skip_ahead=True)
+    >>> result = simulate(model, problem)
     >>> result.stop_reason, result.n_labels < 400, result.error < 1e-9
     ('certified', True, True)
     """

@@ -1,19 +1,25 @@
 """One seed's stream of a problem: all that a simulation knows of it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
+from cotrain._data.checks import as_count
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows, stack
-from cotrain._data.types import Label, Signs
+from cotrain._data.types import Label, Signs, Words
 from cotrain._data.views import as_pair
 from cotrain.problems._base import SKIPS, Sampler, seeds, stream_key
 from cotrain.problems._noise import LabelNoise
-from cotrain.problems._user import as_problem
+from cotrain.problems._skips import Place, Skip
+from cotrain.problems._user import UserProblem, as_problem
 
 Chunk: TypeAlias = tuple[Rows, Rows, Signs]
+
+#: Each view of a short block holds about this many values.
+_FEW_VALUES = 512
 
 
 class ProblemStream:
@@ -22,23 +28,50 @@ class ProblemStream:
     def __init__(
         self, problem: Sampler, classes: Sequence[Label], seed: int, label_noise: float
     ) -> None:
-        self._problem, self._seed, self._key = as_problem(problem, classes), seed, stream_key(seed)
+        self._problem, self._seed = as_problem(problem, classes), as_count("seed", seed)
+        self.noise = LabelNoise(label_noise, seed)
+        self.block_length = self._problem._block_length
         self._start = self._stop = -1  # the places in the stream that the current chunk spans
-        #: Turns a row's label and id into the oracle's answer.
-        self.answer = LabelNoise(label_noise, seed).apply
-        #: Draws a run of agreements: see `Problem._skip`.
-        self.skip = self._problem._skip
+        self._short_block = -1
 
     def chunk_at(self, position: int) -> tuple[Chunk, int]:
         """Return a chunk that holds the row at this place, and that row's index in it."""
         if not self._start <= position < self._stop:
-            block, index = divmod(position, self._problem._block_length)
+            block, index = divmod(position, self.block_length)
             if position - index != self._stop:
-                self._chunks = self._problem._chunks(self._key, block)
+                self._chunks = self._problem._chunks(self._key, block % 2**64)
             X1, X2, y = next(self._chunks)
             self._chunk = (*as_pair(X1, X2), y)
             self._start, self._stop = position - index, position - index + len(y)
         return self._chunk, position - self._start
+
+    def block_at(self, position: int) -> tuple[Chunk, int]:
+        """Do as `chunk_at`, but end with that row's block, however many threads draw ahead."""
+        (rows1, rows2, labels), index = self.chunk_at(position)
+        stop = index - index % self.block_length + self.block_length
+        return (rows1[:stop], rows2[:stop], labels[:stop]), index
+
+    def short_block_at(self, position: int) -> tuple[Chunk, int]:
+        """Do the same on another stream, whose blocks are short, for a run that skips."""
+        if isinstance(self._problem, UserProblem):  # which draws whole blocks anyway
+            return self.chunk_at(position)
+        length = min(max(4, _FEW_VALUES // self._problem._n_features), self.block_length)
+        block, index = divmod(position, length)
+        if block != self._short_block:
+            X1, X2, y = self._problem._draw(self._skip_keys[3:], block % 2**63, length)
+            self._short_chunk, self._short_block = (*as_pair(X1, X2), y), block
+        return self._short_chunk, index
+
+    def skip(
+        self, first: Hypothesis, second: Hypothesis, n_rows: int, position: int, n_agreed: int
+    ) -> Skip | None:
+        """Draw a run of agreements from this place on, after so many: see `Problem._skip`."""
+        self._place.move_to(position, n_agreed)
+        return self._problem._skip(first, second, n_rows, self._place)
+
+    def law(self) -> tuple[object, Words]:
+        """Return the kernel's law for those skips, or None, and the key of its random numbers."""
+        return self._problem._law(), self._skip_keys[:3]
 
     def first_rows(self, n_rows: int) -> Chunk:
         """Return the start of the stream in one piece."""
@@ -46,11 +79,26 @@ class ProblemStream:
         X1, X2, y = zip(*((*as_pair(X1, X2), y) for X1, X2, y in blocks), strict=True)
         return stack(X1), stack(X2), np.concatenate(y)
 
-    def skip_generator(self, position: int) -> np.random.Generator:
-        """Return the random numbers for the skips of a run that begins at this place."""
-        return np.random.default_rng(seeds(self._seed, SKIPS, position))
-
     def error(self, first: Hypothesis, second: Hypothesis, n_rows: int) -> tuple[float, float]:
         """Return Pr(either view is wrong) and its standard error: exact, or from so many rows."""
         exact = self._problem._error(first, second)
         return exact or self._problem._sampled_error(first, second, self._seed, n_rows)
+
+    # A tiny run would spend much of its time on seeds that it does not use.
+
+    @cached_property
+    def _key(self) -> Words:
+        return stream_key(self._seed)
+
+    @cached_property
+    def _skip_seeds(self) -> np.random.SeedSequence:
+        return seeds(self._seed, SKIPS)
+
+    @cached_property
+    def _skip_keys(self) -> Words:
+        """Three words for the waits, and three for the short blocks."""
+        return self._skip_seeds.generate_state(8, np.uint64)[2:]  # Philox takes the first two
+
+    @cached_property
+    def _place(self) -> Place:
+        return Place(self._skip_seeds, self._skip_keys[:3])

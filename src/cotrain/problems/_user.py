@@ -13,9 +13,9 @@ from cotrain._data.labels import as_scalar, class_index
 from cotrain._data.rows import as_rows
 from cotrain._data.types import Label, Matrix, Words
 from cotrain._data.views import as_pair
-from cotrain.kernels._python.waiting import count_failures
-from cotrain.problems._base import ENDLESS, Problem, Sample, Sampler, Skip
 from cotrain.problems._paired import Paired
+from cotrain.problems._base import ENDLESS, Problem, Sample, Sampler
+from cotrain.problems._skips import MAX_RATE, CannotSkipError, Place, Skip
 
 _BLOCK_LENGTH = 4096
 
@@ -101,26 +101,25 @@ class UserProblem(Problem):
         return None if error is None else (as_real(f"{self._name}.error", error, "[0, 1]"), 0.0)
 
     def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
+        self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place
     ) -> Skip | None:
         if not callable(method := getattr(self._problem, "disagreements", None)):
-            raise ValueError(f"{self._name} has no method disagreements(first, second)")
-        law = method(_lent(first), _lent(second))
+            raise CannotSkipError(f"{self._name} has no method disagreements(first, second)")
+        try:
+            law = method(_lent(first), _lent(second))
+        except ValueError as error:
+            raise CannotSkipError(error) from error
         if not isinstance(law, Disagreements):
             raise TypeError(
                 f"{self._name}.disagreements must return a problems.Disagreements, got {law!r}"
             )
-        if law.rate > max_rate:
+        if law.rate > MAX_RATE:
             return None
-        if (n_agreed := count_failures(law.rate, generator.random(), n_rows)) == n_rows:
-            return n_agreed, law.positive_share, None
-        if (row := law.draw(generator)) is None:
-            return n_agreed + 1, law.positive_share, None
+        n_agreed, n_positive = place.wait(law.rate, law.positive_share, n_rows)
+        if n_agreed == n_rows:
+            return n_agreed, n_positive, None
+        if (row := law.draw(place.generator)) is None:
+            return n_agreed + 1, n_positive + place.count_positive(1, law.positive_share), None
         x1, x2, y = row
         rows1, rows2 = as_pair(
             *(x if np.ndim(x) == 2 else np.reshape(x, (1, -1)) for x in (x1, x2))
@@ -130,7 +129,7 @@ class UserProblem(Problem):
                 f"draw must return one row of the widths that {self._name}.sample has, "
                 f"{self._widths}, got the shapes {rows1.shape} and {rows2.shape}"
             )
-        return n_agreed, law.positive_share, (rows1, rows2, self._sign(as_scalar(y)))
+        return n_agreed, n_positive, (rows1, rows2, self._sign(as_scalar(y)))
 
     def _sign(self, label: Label) -> int:
         negative, positive = self._classes

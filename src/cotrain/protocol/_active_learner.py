@@ -3,7 +3,7 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, MutableSequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -56,7 +56,7 @@ class ActiveLearner(ABC):
     _max_draws: int | None
     _n_draws: int
     _pending: dict[int, Question]
-    _history: list[LabelRecord]
+    _history: MutableSequence[LabelRecord]
     _verdict: StopReason | None  # set by an algorithm that stops for a reason of its own
 
     def __init__(
@@ -224,10 +224,10 @@ class ActiveLearner(ABC):
         """Return the objects whose attributes a step rebinds."""
         return (self,)
 
-    def _append_undoably(self, items: list[_T], item: _T) -> None:
+    def _append_undoably(self, items: MutableSequence[_T], *added: _T) -> None:
         """Within a step, add to a list that is too long to copy each time."""
         self._undo_log.append(partial(items.__delitem__, slice(len(items), None)))
-        items.append(item)
+        items.extend(added)
 
     # The bookkeeping.
 
@@ -304,7 +304,7 @@ class ActiveLearner(ABC):
 
         Earlier results share the list, so it may only grow: any other change makes a new one.
         """
-        history = self._history.copy()
+        history = list(self._history)
         history[position] = replace(history[position], **changes)
         self._history = history
 

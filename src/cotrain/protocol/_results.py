@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from cotrain._data.types import Label
 from cotrain.storage import stored
@@ -105,6 +105,15 @@ class Progress:
     n_needed: int
 
 
+class CurvePoint(NamedTuple):
+    """The counts of a simulated run at one moment, and its true error then."""
+
+    n_labels: int
+    n_free_steps: int
+    n_draws: int
+    error: float
+
+
 @dataclass(frozen=True)
 class Result:
     """The state of a run at one moment.
@@ -133,6 +142,9 @@ class Result:
     error, error_stderr : float or None
         From `simulate` only: the true Pr(either view is wrong), and its standard error, which is
         0 where the figure is exact. For `ForsterCoTraining` it is the error of view 1.
+    curve : tuple of (n_labels, n_free_steps, n_draws, error)
+        From ``simulate(..., track_error=True)`` only: a point after each label, and whenever the
+        free steps have grown by a tenth.
     noise : float or None
         A further term of a certificate: the promised bound on the chance that a label is flipped.
     symmetry : float or None
@@ -169,6 +181,7 @@ class Result:
     cause: str | None = None
     promise: Promise | None = None
     independence_at_most: float | None = None
+    curve: tuple[CurvePoint, ...] = field(default=(), repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"history": self.history}

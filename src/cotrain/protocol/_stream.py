@@ -15,7 +15,7 @@ from cotrain._data.checks import as_count
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.labels import class_array
 from cotrain._data.rows import BadRowError, Rows
-from cotrain._data.types import Array, Label, Matrix, Signs
+from cotrain._data.types import Array, Integers, Label, Matrix, Signs, Words
 from cotrain._data.views import (
     Columns,
     as_pair,
@@ -25,13 +25,17 @@ from cotrain._data.views import (
     window_length,
 )
 from cotrain.kernels import _threads
+from cotrain.kernels._plans import UNLIMITED, Labels, Noise, Source
 from cotrain.protocol._active_learner import ActiveLearner
-from cotrain.protocol._oracle import Oracle, as_oracle
+from cotrain.protocol._history import Batch, History
+from cotrain.protocol._oracle import Oracle, as_oracle, labels_at_hand
 from cotrain.protocol._results import Question, Result, assemble
 from cotrain.storage import Unsaved, stored
 
 _SHORTEST_WINDOW = 256
 _FEW_ROWS = 64  # are taken as one window, however wide they are
+#: The loop of rounds copies the learners, and so many weights cost as much as a round in Python.
+_WEIGHTS_PER_ROUND = 2**14
 _ndarray = np.ndarray  # NumPy's module has a __getattr__, which slows each lookup in it
 _T = TypeVar("_T")
 
@@ -62,6 +66,8 @@ class Model(ActiveLearner):
     _n_bad_rows: int
     _last_bad_row: tuple[int, int] | None  # its index, and the length of its chunk
     _class_array: Unsaved[tuple[tuple[Label, ...], Array] | None] = None  # and its classes
+    # The steps to take singly before rounds in bulk are tried again, and the length of that pause.
+    _pause: Unsaved[tuple[int, int]] = (0, 0)
 
     def __init__(
         self, classes: Iterable[Label], max_labels: int | None = None, max_draws: int | None = None
@@ -122,6 +128,9 @@ class Model(ActiveLearner):
             while question := question or self._scan(rows1, rows2, start):
                 self._tell_or_skip(question.id, ask(question))
                 start, question = question.index + 1, None
+                if not callable(oracle) and self.has_use_for_rounds():
+                    labels = labels_at_hand(oracle, self._classes)
+                    start = self.play_chunk(rows1, rows2, start, labels)
         except BaseException as error:
             if question:
                 self._unanswered = question, fingerprint(rows1, rows2, question.index)
@@ -145,12 +154,22 @@ class Model(ActiveLearner):
     # For the library's own evaluations. They skip the checks of input, which cost more than a
     # skipped run of rows does.
 
-    def begin_stream(self, rows1: Rows, rows2: Rows) -> None:
+    def begin_stream(self, rows1: Rows, rows2: Rows, check: Callable[[], object] = bool) -> None:
         """Check the widths of the views, and skip the open questions, whose rows are gone.
+
+        ``check`` sees the model once it knows its widths. If that raises, nothing has changed.
 
         :meta private:
         """
-        self._accept(None, None, rows1, rows2)
+
+        def begin() -> None:
+            if self._columns is None:
+                self._fix_columns(None, None, rows1, rows2)
+            else:
+                self._accept(None, None, rows1, rows2)
+            check()
+
+        self._all_or_nothing(begin)
         for question in self.pending:
             self.skip(question.id)
 
@@ -160,6 +179,42 @@ class Model(ActiveLearner):
         :meta private:
         """
         return self._scan(rows1, rows2, start)
+
+    def has_use_for_rounds(self) -> bool:
+        """Say, after a step, whether to let a kernel take the next. The run is the same either way.
+
+        A call that plays too few rounds to repay itself is followed by a growing pause.
+
+        :meta private:
+        """
+        if n_left := self._pause[0]:
+            self._pause = n_left - 1, self._pause[1]
+        # A user's subclass may override any step, so it takes them all itself.
+        return not n_left and type(self).__module__.partition(".")[0] == "cotrain"
+
+    def play_chunk(
+        self, rows1: Rows, rows2: Rows, start: int, labels: Labels | None, noise: Noise = None
+    ) -> int:
+        """Take the steps that a kernel can, from a row of a chunk on. Return the row to go on from.
+
+        :meta private:
+        """
+
+        def step() -> None:
+            views = {"rows1": rows1[start:], "rows2": rows2[start:]}
+            self._play(len(rows1) - start, **views, labels=labels, first_label=start, noise=noise)
+
+        with self._lock:
+            before = self._n_draws
+            self._all_or_nothing(step)
+            return start + self._n_draws - before
+
+    def play_law(self, law: Any, key: Words, noise: Noise) -> None:
+        """Take the steps that a kernel can, on rows that it draws from a problem's law.
+
+        :meta private:
+        """
+        self._all_or_nothing(partial(self._play, UNLIMITED, law=law, key=key, noise=noise))
 
     def next_row_id(self) -> int:
         """Return the model's place in its stream.
@@ -204,6 +259,13 @@ class Model(ActiveLearner):
 
     def _on_rows(self, rows1: Rows, rows2: Rows, start: int, stop: int) -> None:
         """Look at a whole chunk, in the step that consumed its rows from ``start`` to ``stop``."""
+
+    def _play_rounds(self, source: Source) -> int | None:
+        """Take the steps of `_advance` and `_on_answer` in bulk, and count them by `_count_rounds`.
+
+        Return the number of rounds, or None in a phase that has none.
+        """
+        return 0
 
     def _count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
         return int(np.count_nonzero(self._classify(rows1, None) != self._classify(None, rows2)))
@@ -300,6 +362,28 @@ class Model(ActiveLearner):
         self._add_question(question)
         self._last_question_at = self._n_draws
         return start + n_rows, question
+
+    def _play(self, n_rows: int, **where: Any) -> None:
+        if self._pending or self._columns is None or self._stop_reason() is not None:
+            return
+        n_labels = UNLIMITED
+        if self._max_labels is not None:
+            n_labels = min(n_labels, self._max_labels - len(self._history))
+        if self._max_draws is not None:
+            n_rows = min(n_rows, self._max_draws - self._n_draws)
+        n_rounds = self._play_rounds(Source(self._position, n_rows, n_labels, **where))
+        if n_rounds is not None:
+            enough = 2 + sum(view.width for view in self._columns) // _WEIGHTS_PER_ROUND
+            pause = 0 if n_rounds >= enough else min(2 * self._pause[1] + enough, 32 * enough)
+            self._pause = pause, pause
+
+    def _count_rounds(self, n_rows: int, answers: Integers, reason: str) -> None:
+        """Enter the rows that a kernel consumed, and the labels that it read among them."""
+        if len(answers):
+            counts = self._position, len(self._history), self._n_draws
+            self._history = History(self._history, Batch(answers, reason, self._classes, *counts))
+        if n_rows:
+            self._last_question_at = self._n_draws = self._n_draws + n_rows
 
     def _asked_before(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:
         """Return the question at which an oracle failed, if this is its chunk again."""

@@ -1,6 +1,6 @@
 """An object as a file holds it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,4 +43,6 @@ def map_items(function: Callable[[Any], Any], value: Any) -> Any:
     kind = type(value)
     if kind is list or kind is tuple:
         return kind(map(function, value))
+    if isinstance(value, MutableSequence) and kind.__module__.startswith("cotrain."):
+        return list(map(function, value))  # a history that holds batches
     return {key: function(item) for key, item in value.items()} if kind is dict else value

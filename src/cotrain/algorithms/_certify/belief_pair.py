@@ -18,18 +18,6 @@ class BeliefPair(LearnerPair):
     first: BayesianHalfspace
     second: BayesianHalfspace
 
-    def self_taught(
-        self, rows1: Rows, rows2: Rows, max_steps: int, max_streak: int
-    ) -> tuple[Self, tuple[int, int, int, int]]:
-        """Take a free step at each disagreement, until either limit is reached.
-
-        Count the rows, the steps, the agreements since the last step, and the positive ones.
-        """
-        first, second, counts = self.first.self_taught_with(
-            rows1, self.second, rows2, max_steps, max_streak
-        )
-        return type(self)(first, second), counts
-
     def taught_together(self, examples: Sequence[Example]) -> Self:
         """Step on each label, and on the views' sharing it."""
         rows1, rows2, labels = _stacked(examples)

@@ -283,6 +283,13 @@ class CertifiedModel(Model):
         n_rows = self._n_agreements_wanted()
         return n_rows if self._max_draws is None else min(n_rows, self._max_draws - self._n_draws)
 
+    def n_rows_agreed(self) -> int:
+        """Return how many it has counted so far.
+
+        :meta private:
+        """
+        return self._certificate.progress.n_done
+
     def ignores_rows(self) -> bool:
         """Say whether those rows may be counted whatever they hold.
 
@@ -295,13 +302,12 @@ class CertifiedModel(Model):
 
         :meta private:
         """
+        self._all_or_nothing(self._count_agreed, n_rows, n_positive)
 
-        def count() -> None:
+    def _count_agreed(self, n_rows: int, n_positive: int) -> None:
+        if n_rows:
             self._extend_streak(n_rows, n_positive)
             self._n_draws += n_rows
-
-        if n_rows:
-            self._all_or_nothing(count)
 
     def _n_agreements_wanted(self) -> int:
         """Return how many rows on which the views agree the test could count now."""

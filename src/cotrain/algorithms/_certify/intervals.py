@@ -15,7 +15,9 @@ from cotrain._data.checks import as_count, as_real
 from cotrain._data.rows import Rows
 from cotrain._data.types import Label
 from cotrain.algorithms._certify.reduction import Reduction
+from cotrain.algorithms._certify.rounds import play
 from cotrain.certificate._window import Window
+from cotrain.kernels._plans import Plan, Source
 from cotrain.learners._intervals import Intervals
 from cotrain.protocol._active_learner import AnswerReport
 from cotrain.protocol._results import Progress
@@ -122,6 +124,28 @@ class IntervalCoTraining(Reduction):
         self._teach(example)
         self._certificate.restart_as_first()
         return AnswerReport("sample", *example.mistakes)
+
+    # The same steps in bulk, where the labels are at hand.
+
+    def _play_rounds(self, source: Source) -> int | None:
+        certificate = self._certificate
+        if self._is_sampling:
+            return self._play_sample(source)
+        if not certificate.n_agreements_lacking:
+            return super()._play_rounds(source)
+        # A window of real rows is one long scan already.
+        is_new = certificate.is_open and not (certificate.n_done or certificate.n_disagreed)
+        return self._play_disagreements(source, "window") if is_new and source.law else None
+
+    def _play_sample(self, source: Source) -> int:
+        rounds = play(self._pair, source, Plan("sample", self._n_initial - len(self._history)))
+        if rounds.n_rounds:
+            for label in set(rounds.answers[:, 1].tolist()):
+                self._certificate.fail(label)
+            self._certificate.restart_as_first()
+            self._pair = rounds.pair
+            self._count_rounds(rounds.n_rows, rounds.answers, "sample")
+        return rounds.n_rounds
 
     # The rest of the protocol.
 

@@ -16,15 +16,17 @@ certificate knows which step is due, and `cotrain.certificate` says why each las
 
 from collections.abc import Iterable
 from copy import deepcopy
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from cotrain._data.rows import Rows
 from cotrain._data.types import Label
 from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.pair import Example, LearnerPair
 from cotrain.algorithms._certify.query_rule import QueryRule, count_unwanted
+from cotrain.algorithms._certify.rounds import confirm, examples_of, play
 from cotrain.algorithms._certify.streak_test import noise_of, streak_test
 from cotrain.certificate._streak import Certificate
+from cotrain.kernels._plans import Plan, Source
 from cotrain.learners._base import NotRealizableError, OnlineLearner
 from cotrain.protocol import AnswerReport
 from cotrain.storage import stored
@@ -206,6 +208,32 @@ class Reduction(CertifiedModel):
         else:
             self._deferred = []
             self._certificate.fail(example.label)
+
+    # The same steps in bulk, where the labels are at hand.
+
+    def _play_rounds(self, source: Source) -> int | None:
+        if self._query_rule is not None or self._pair.wants_unlabeled():
+            return 0
+        if self._certificate.n_agreements_lacking:
+            return self._play_disagreements(source, "ask")
+        if not (rounds := confirm(self._pair, source, self._certificate)):  # step 3
+            return None
+        if any(learner.learns_from_every_label for learner in self._pair):
+            self._append_undoably(self._deferred, *examples_of(rounds, source))
+        self._count_rounds(rounds.n_rows, rounds.answers, self._certificate.phase)
+        return rounds.n_rounds
+
+    def _play_disagreements(self, source: Source, kind: Literal["ask", "window"]) -> int | None:
+        """Steps 1 and 2, over and over."""
+        if self._deferred:
+            return None
+        rounds = play(self._pair, source, Plan(kind, streak=self._certificate.streak_terms()))
+        if rounds.n_rounds:
+            self._pair = rounds.pair
+            self._certificate.restart(rounds.n_rounds)
+            self._count_rounds(rounds.n_rows, rounds.answers, "disagreement")
+        self._count_agreed(rounds.n_agreed, rounds.n_positive)
+        return rounds.n_rounds
 
     # Not in the paper.
 

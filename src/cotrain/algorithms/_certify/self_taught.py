@@ -26,8 +26,10 @@ from cotrain._data.types import Label
 from cotrain.algorithms._certify.belief_pair import BeliefPair
 from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.pair import Example
+from cotrain.algorithms._certify.rounds import Rounds, confirm, examples_of, play
 from cotrain.algorithms._certify.streak_test import streak_test
 from cotrain.certificate._streak import FIRST_SAMPLE, Certificate
+from cotrain.kernels._plans import Plan, Source
 from cotrain.learners._bayesian import BayesianHalfspace
 from cotrain.protocol import AnswerReport
 from cotrain.storage import stored
@@ -218,21 +220,24 @@ class SelfTaughtCoTraining(CertifiedModel):
 
     def _teach_freely(self, rows1: Rows, rows2: Rows) -> int:
         """Step 2, from a disagreement on. Return the rows consumed: 0 at an unusable one."""
-        # Later tests need longer streaks, so the kernel cannot run past the end of one.
-        pair, (n_rows, n_steps, n_agreed, n_positive) = self._pair.self_taught(
-            rows1, rows2, self._epoch_steps, self._certificate.streak_length()
-        )
-        if not n_steps:
-            return 0
-        self._pair = pair
-        self._n_free_steps += n_steps
-        self._epoch_steps -= n_steps
-        self._certificate.restart(n_steps)
-        if n_agreed:
-            self._extend_streak(n_agreed, n_positive)
-        elif not self._epoch_steps:
-            self._end_epoch(self._n_draws + n_rows)
-        return n_rows
+        source = Source(self._position, len(rows1), rows1=rows1, rows2=rows2)
+        rounds = self._take_free_steps(source)
+        return rounds.n_rows + rounds.n_agreed
+
+    def _take_free_steps(self, source: Source) -> Rounds[BeliefPair]:
+        """Step at each disagreement, until the epoch or a streak ends. The caller counts rows."""
+        plan = Plan("free", self._epoch_steps, self._certificate.streak_terms())
+        rounds = play(self._pair, source, plan)
+        if rounds.n_rounds:
+            self._pair = rounds.pair
+            self._n_free_steps += rounds.n_rounds
+            self._epoch_steps -= rounds.n_rounds
+            self._certificate.restart(rounds.n_rounds)
+            if not self._epoch_steps:
+                self._end_epoch(self._n_draws + rounds.n_rows)
+        if rounds.n_agreed:
+            self._extend_streak(rounds.n_agreed, rounds.n_positive)
+        return rounds
 
     def _begin_epoch(self, n_draws: int, last_epoch_rows: int = 0) -> None:
         assert self._columns is not None
@@ -277,6 +282,20 @@ class SelfTaughtCoTraining(CertifiedModel):
             self._pair = self._pair.taught_together(examples)
         else:
             self._pair = self._pair.taught(examples, self._undo_log)
+
+    # The same steps in bulk, in a simulation or where the labels are at hand.
+
+    def _play_rounds(self, source: Source) -> int | None:
+        if self._pair.wants_unlabeled():
+            return None
+        if source.law and self._is_self_teaching and not self._n_to_buy:
+            rounds = self._take_free_steps(source)
+        elif confirmed := confirm(self._pair, source, self._certificate):
+            self._append_undoably(self._held, *examples_of(rounds := confirmed, source))
+        else:
+            return None
+        self._count_rounds(rounds.n_rows, rounds.answers, self._certificate.phase)
+        return rounds.n_rounds
 
     # The rest of the protocol.
 

@@ -116,31 +116,6 @@ class Belief(Learner):
         for row, other_row, label in zip(rows, other_rows, labels, strict=True):
             self._step_both(row.tolist(), other, other_row.tolist(), self._chance(label))
 
-    def self_teach(
-        self, rows: Array, other: "Belief", other_rows: Array, max_steps: int, max_streak: int
-    ) -> tuple[int, int, int, int]:
-        """Scan, and at each disagreement step both views together with no label.
-
-        Stop before a score that is not finite, after ``max_steps`` steps, or after ``max_streak``
-        agreements in a row. Count the rows, the steps, the agreements since the last step, and the
-        positive ones among those.
-        """
-        n_rows = n_steps = n_agreed = n_positive = 0
-        while n_rows < len(rows) and n_steps < max_steps and n_agreed < max_streak:
-            row1, row2 = rows[n_rows].tolist(), other_rows[n_rows].tolist()
-            score1, score2 = self._score(row1), other._score(row2)
-            if not (math.isfinite(score1) and math.isfinite(score2)):
-                break
-            if (score1 > 0) == (score2 > 0):
-                n_agreed += 1
-                n_positive += score1 > 0
-            else:
-                self._step_both(row1, other, row2, 0.5)
-                n_steps += 1
-                n_agreed = n_positive = 0
-            n_rows += 1
-        return n_rows, n_steps, n_agreed, n_positive
-
     def learn(self, row: Row, label: int) -> bool:
         if not isinstance(row, np.ndarray):
             return False

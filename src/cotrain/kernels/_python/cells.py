@@ -1,164 +1,143 @@
-"""A domain cut into cells: a pair's exact error, and the skip to its next disagreement.
+"""A domain cut into cells: a pair's exact error, and the wait for its next disagreement.
 
-The masses sum to 1. A cell's kind has three bits: 4 for the positive class, 2 if view 1 calls it
-positive, 1 if view 2 does. View 2 is an independent draw from view 1's class with probability
-``independence``, and otherwise a copy. Nothing is subtracted, so small masses keep their digits.
+The masses sum to 1. The kind of a cell, or of a row, has three bits: 4 for the positive class, 2 if
+view 1 calls it positive, 1 if view 2 does. View 2 is an independent draw from view 1's class with
+probability ``independence``, and otherwise a copy. A chance is never found as a difference, so
+small ones keep their digits.
 """
 
-from typing import NamedTuple
-
-import numpy as np
-
-from cotrain.kernels._python.waiting import count_failures
-from cotrain.kernels._types import Array, Floats, Integers
+from cotrain.kernels._python.law import Law, Wait, count_failures
+from cotrain.kernels._python.streams import Stream
+from cotrain.kernels._types import Array, Booleans, Floats, Integers, Signs
 
 _CLASS, _FIRST, _SECOND = 4, 2, 1
-
-
-class _Way(NamedTuple):
-    """One way to make a row."""
-
-    chance: float
-    kind1: int
-    kind2: int
-    copied: bool
-
-    @property
-    def disagrees(self) -> bool:
-        return bool(self.kind1 & _FIRST) != bool(self.kind2 & _SECOND)
-
-    @property
-    def label(self) -> int:
-        return 1 if self.kind1 & _CLASS else -1
-
-
-class _Cells:
-    def __init__(self, masses: Floats, kinds: Array, independence: float) -> None:
-        self.cells = list(zip(masses.tolist(), kinds.tolist(), strict=True))
-        self.totals = totals = [0.0] * 8
-        for mass, kind in self.cells:
-            totals[kind] += mass
-        self.ways = []
-        for kind, total in enumerate(totals):
-            first = kind & _CLASS
-            class_mass = totals[first] + totals[first + 1] + totals[first + 2] + totals[first + 3]
-            share = independence * total / class_mass if class_mass else 0.0
-            self.ways.append(_Way((1.0 - independence) * total, kind, kind, True))
-            self.ways += [_Way(share * totals[k], kind, k, False) for k in range(first, first + 4)]
-
-    def skip(
-        self, n_rows: int, max_rate: float, uniforms: list[float]
-    ) -> tuple[int, float, tuple[int, int, _Way] | None] | None:
-        rate, agreed, ends = 0.0, [0.0, 0.0], []
-        for way in self.ways:
-            if not way.disagrees:
-                agreed[bool(way.kind1 & _FIRST)] += way.chance
-            elif way.chance > 0:
-                rate += way.chance
-                ends.append((rate, way))
-        if not rate <= max_rate:
-            return None
-        share = agreed[True] / (agreed[True] + agreed[False]) if agreed[True] else 0.0
-        if (n_agreed := count_failures(rate, uniforms[0], n_rows)) == n_rows:
-            return n_agreed, share, None
-        way = next(way for end, way in ends if end >= uniforms[1] * rate)
-        cell1 = self._draw(way.kind1, uniforms[2])
-        cell2 = cell1 if way.copied else self._draw(way.kind2, uniforms[3])
-        return n_agreed, share, (cell1, cell2, way)
-
-    def _draw(self, wanted: int, uniform: float) -> int:
-        total, place = 0.0, (1.0 - uniform) * self.totals[wanted]
-        for cell, (mass, kind) in enumerate(self.cells):
-            if kind == wanted and mass > 0:
-                total += mass
-                if total >= place:
-                    return cell
-        return 0
+_DISAGREEMENTS = _SECOND, _FIRST, _CLASS | _SECOND, _CLASS | _FIRST
 
 
 def error(masses: Floats, kinds: Array, independence: float) -> float:
     """Return Pr(either view is wrong)."""
-    total = 0.0
-    for way in _Cells(masses, kinds, independence).ways:
-        if way.disagrees or bool(way.kind1 & _CLASS) != bool(way.kind1 & _FIRST):
-            total += way.chance
-    return total
+    cells = _Cells(independence)
+    cells.weigh(masses.tolist(), kinds.tolist())
+    return cells.total_chance(range(1, 7))
 
 
-def skip(
-    masses: Floats,
-    kinds: Array,
-    independence: float,
-    n_rows: int,
-    max_rate: float,
-    uniforms: Floats,
-) -> tuple[int, float, tuple[int, int, int] | None] | None:
-    """Turn four numbers on [0, 1) into a run of agreements, or None above ``max_rate``.
+class _Cells(Law):
+    def __init__(self, independence: float) -> None:
+        self._independence = independence
 
-    Returns its length, at most ``n_rows``, and the chance that each is positive. A shorter run
-    comes with the disagreement that ends it: each view's cell, and the label.
+    def weigh(self, masses: list[float], kinds: list[int]) -> None:
+        """Find the chance of each kind of row."""
+        self._cells = list(zip(masses, kinds, strict=True))
+        self._totals = totals = [0.0] * 8
+        for mass, kind in self._cells:
+            totals[kind] += mass
+        self._firsts = [totals[kind & ~_SECOND] + totals[kind | _SECOND] for kind in range(8)]
+        self._seconds = [totals[kind & ~_FIRST] + totals[kind | _FIRST] for kind in range(8)]
+        self._copied = [(1.0 - self._independence) * total for total in totals]
+        self._chances = []
+        for kind in range(8):
+            mass = self._firsts[kind & _CLASS] + self._firsts[kind & _CLASS | _FIRST]
+            fresh = mass and self._independence * self._firsts[kind] * (self._seconds[kind] / mass)
+            self._chances.append(self._copied[kind] + fresh)
+
+    def total_chance(self, kinds: range | tuple[int, ...]) -> float:
+        total = 0.0
+        for kind in kinds:
+            total += self._chances[kind]
+        return total
+
+    def wait(self, stream: Stream, n_rows: int) -> Wait:
+        rate, negative = self.total_chance(_DISAGREEMENTS), self.total_chance((0, _CLASS))
+        positive = self.total_chance((_FIRST | _SECOND, _CLASS | _FIRST | _SECOND))
+        n_agreed = count_failures(rate, stream.uniform(), n_rows)
+        row = self._draw_row(stream, rate) if n_agreed < n_rows else None
+        return Wait(n_agreed, 0, n_agreed, positive and positive / (positive + negative), row)
+
+    def _draw_row(self, stream: Stream, rate: float) -> tuple[list[float], list[float], int]:
+        kind, place = 0, stream.uniform() * rate
+        for each in _DISAGREEMENTS:
+            if self._chances[each] > 0 and place >= 0:
+                kind, place = each, place - self._chances[each]
+        if stream.uniform() * self._chances[kind] < self._copied[kind]:
+            cell = self._draw_cell(kind, 7, stream.uniform() * self._totals[kind])
+            x1 = x2 = self._draw_value(cell, stream)
+        else:
+            cell1 = self._draw_cell(kind, _CLASS | _FIRST, stream.uniform() * self._firsts[kind])
+            cell2 = self._draw_cell(kind, _CLASS | _SECOND, stream.uniform() * self._seconds[kind])
+            x1, x2 = self._draw_value(cell1, stream), self._draw_value(cell2, stream)
+        return [x1], [x2], 1 if kind & _CLASS else -1
+
+    def _draw_cell(self, kind: int, bits: int, place: float) -> int:
+        """Among the cells that share these bits with the kind, find this place in their mass."""
+        last = 0
+        for cell, (mass, other) in enumerate(self._cells):
+            if (other ^ kind) & bits == 0 and mass > 0:
+                last, place = cell, place - mass
+                if place < 0:
+                    break
+        return last
+
+    def _draw_value(self, cell: int, stream: Stream) -> float:
+        return float(cell)
+
+
+class Points(_Cells):
+    """The law of listed points, with these masses and classes. A view is a point's number."""
+
+    shape = "table"
+
+    def __init__(self, masses: Floats, positive: Booleans, independence: float) -> None:
+        super().__init__(independence)
+        self._masses, self._positive = masses.tolist(), positive.tolist()
+        self.n_values = len(masses)
+
+    def aim(self, first: Signs, second: Signs) -> None:
+        says = zip(self._positive, first.tolist(), second.tolist(), strict=False)
+        kinds = [_CLASS * y + _FIRST * (one > 0) + _SECOND * (two > 0) for y, one, two in says]
+        self.weigh(self._masses, kinds)
+
+
+class Line(_Cells):
+    """The law of a line, which is cut wherever the class or a prediction flips.
+
+    It has ``bounds[-1]`` equally likely places, and its class flips at each bound after the first,
+    which is 0. The place with quantile q has the value ``q / (q + skew * (1 - q))``.
     """
-    skipped = _Cells(masses, kinds, independence).skip(n_rows, max_rate, uniforms.tolist())
-    if skipped is None:
-        return None
-    n_agreed, share, row = skipped
-    return n_agreed, share, row and (row[0], row[1], row[2].label)
 
+    shape = "edges"
 
-def cut_line(
-    bounds: Integers, skew: float, edges1: Floats, edges2: Floats
-) -> tuple[Floats, Array, Integers]:
-    """Cut a line wherever the class or a prediction flips. Return the masses, kinds and bounds.
+    def __init__(self, bounds: Integers, skew: float, independence: float) -> None:
+        super().__init__(independence)
+        self._flips = [(place, _CLASS) for place in bounds[1:].tolist()]
+        self._n_values, self._skew = bounds.item(-1), skew
 
-    The line has ``bounds[-1]`` equally likely places, and its class flips at each bound after the
-    first, which is 0. The place with quantile q has the value ``q / (q + skew * (1 - q))``.
-    """
-    n_values = bounds.item(-1)
-    flips = [(place, _CLASS) for place in bounds[1:].tolist()]
-    for bit, edges in (_FIRST, edges1), (_SECOND, edges2):
-        place = 0
-        for edge in edges.tolist():
-            edge = min(edge, 1.0) if edge > 0 else 0.0
-            quantile = edge if skew == 1 else skew * edge / (1.0 - edge + skew * edge)
-            # An edge may sit exactly on a value, so the nearest one is tested, not trusted.
-            nearest = round(quantile * n_values)
-            place = max(place, nearest + (_value(nearest / n_values, skew) < edge))
-            flips.append((place, bit))
-    masses, kinds, places = [], [0], [0]
-    for place, bit in sorted(flips):
-        masses.append((place - places[-1]) / n_values)
-        kinds.append(kinds[-1] ^ bit)
-        places.append(place)
-    return np.array(masses), np.array(kinds[:-1], np.uint8), np.array(places, np.int64)
+    def error(self, edges1: Floats, edges2: Floats) -> float:
+        """Return Pr(either view is wrong)."""
+        self.aim(edges1, edges2)
+        return self.total_chance(range(1, 7))
 
+    def aim(self, first: Floats, second: Floats) -> None:
+        flips, skew = self._flips.copy(), self._skew
+        for bit, edges in (_FIRST, first), (_SECOND, second):
+            place = 0
+            for edge in edges.tolist():
+                edge = min(edge, 1.0) if edge > 0 else 0.0
+                quantile = edge if skew == 1 else skew * edge / (1.0 - edge + skew * edge)
+                # An edge may sit exactly on a value, so the nearest one is tested, not trusted.
+                nearest = round(quantile * self._n_values)
+                place = max(place, nearest + (self._value_at(nearest) < edge))
+                flips.append((place, bit))
+        masses, kinds, self._places, size = [], [0], [0], 1.0 / self._n_values
+        for place, bit in sorted(flips):
+            masses.append((place - self._places[-1]) * size)
+            kinds.append(kinds[-1] ^ bit)
+            self._places.append(place)
+        self.weigh(masses, kinds[:-1])
 
-def skip_line(
-    bounds: Integers,
-    skew: float,
-    edges1: Floats,
-    edges2: Floats,
-    independence: float,
-    n_rows: int,
-    max_rate: float,
-    uniforms: Floats,
-) -> tuple[int, float, tuple[Floats, Floats, int] | None] | None:
-    """Do `skip` on the cells of `cut_line`. Two more numbers pick a row within each view's cell."""
-    masses, kinds, places = cut_line(bounds, skew, edges1, edges2)
-    numbers = uniforms.tolist()
+    def _draw_value(self, cell: int, stream: Stream) -> float:
+        start, stop = self._places[cell : cell + 2]
+        return self._value_at(start + int(stream.uniform() * (stop - start)))
 
-    def draw(cell: int, uniform: float) -> Floats:
-        start, stop = places[cell : cell + 2].tolist()
-        return np.array([[_value((start + int(uniform * (stop - start))) / bounds.item(-1), skew)]])
-
-    if (skipped := _Cells(masses, kinds, independence).skip(n_rows, max_rate, numbers)) is None:
-        return None
-    n_agreed, share, row = skipped
-    if row is None:
-        return n_agreed, share, None
-    cell1, cell2, way = row
-    row1 = draw(cell1, numbers[4])
-    return n_agreed, share, (row1, row1 if way.copied else draw(cell2, numbers[5]), way.label)
-
-
-def _value(quantile: float, skew: float) -> float:
-    return quantile if skew == 1 else quantile / (quantile + skew * (1.0 - quantile))
+    def _value_at(self, place: int) -> float:
+        quantile: float = place / self._n_values
+        return quantile if self._skew == 1 else quantile / (quantile + self._skew * (1 - quantile))

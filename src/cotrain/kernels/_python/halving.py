@@ -10,26 +10,37 @@ from collections.abc import Callable
 import numpy as np
 
 from cotrain.kernels._python.dot import dot
-from cotrain.kernels._types import Array, Floats, Integers, Signs, Words
+from cotrain.kernels._python.learner import Learner, Row
+from cotrain.kernels._types import Array, Floats, Signs, Words
 
 
-def narrow(bits: Words, alive: Words, points: Integers, labels: Signs) -> Words:
-    """Return the living members that give these points these labels."""
-    kept = alive.tolist()
-    for point, label in zip(points.tolist(), labels.tolist(), strict=True):
-        for w, word in enumerate(bits[point].tolist()):
-            kept[w] &= word if label > 0 else ~word
-    return np.array(kept, np.uint64)
+class Members(Learner):
+    """A copy of the living members, and their vote on each point, which ``signs`` may supply.
 
+    It declines a label that no member fits.
+    """
 
-def vote(bits: Words, alive: Words) -> Signs:
-    """Ask each living member about each point, and return the majority's -1 or +1."""
-    members = [member for member, lives in enumerate(_unpack(alive)) if lives]
-    signs = []
-    for row in bits:
-        says = _unpack(row)
-        signs.append(1 if 2 * sum(says[member] for member in members) > len(members) else -1)
-    return np.array(signs, np.int8)
+    shape = "table"
+
+    def __init__(self, bits: Words, alive: Words, signs: Signs | None = None) -> None:
+        self._bits, self.alive = bits, alive.copy()
+        self.values = self._vote() if signs is None else signs.copy()
+
+    def learn(self, row: Row, label: int) -> bool:
+        before, says = self.alive.tolist(), self._bits[int(np.asarray(row)[0, 0])].tolist()
+        kept = [word & (s if label > 0 else ~s) for word, s in zip(before, says, strict=True)]
+        self.alive = np.array(kept, np.uint64)
+        if any(kept) and kept != before:
+            self.values = self._vote()
+        return any(kept)
+
+    def _vote(self) -> Signs:
+        members = [member for member, lives in enumerate(_unpack(self.alive)) if lives]
+        signs = []
+        for row in self._bits:
+            says = _unpack(row)
+            signs.append(1 if 2 * sum(says[member] for member in members) > len(members) else -1)
+        return np.array(signs, np.int8)
 
 
 def look_up(rows: Array, signs: Signs) -> Signs:

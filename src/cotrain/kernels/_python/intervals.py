@@ -1,4 +1,4 @@
-"""Unions of intervals: the scan, split and merge, and a sampler.
+"""Unions of intervals: the scan, the learner, and a sampler.
 
 Rows are one dense column of floats, or TypeError is raised. Edges are sorted, and a value is
 positive if an odd number of them are at or below it. A value that is not finite cannot be used.
@@ -6,10 +6,12 @@ positive if an odd number of them are at or below it. A value that is not finite
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
+from cotrain.kernels._python.learner import Learner, Row
 from cotrain.kernels._python.streams import Stream
 from cotrain.kernels._types import Array, Floats, Integers, Signs, SparseRows, Words
 
@@ -48,36 +50,64 @@ def predict(rows: Array | SparseRows, edges: Floats) -> Signs:
     return np.array(signs, np.int8)
 
 
-def merge(
-    points: Floats, labels: Signs, rows: Array, new_labels: Sequence[int]
-) -> tuple[Floats, Signs] | None:
-    """Join two sorted lists of labelled points, each value once. None if one has both labels."""
-    known = dict(zip(points.tolist(), labels.tolist(), strict=True))
-    for point, label in zip(_values(rows), new_labels, strict=True):
-        if known.setdefault(point, label) != label:
-            return None
-    order = sorted(known)
-    return np.array(order, np.float64), np.array([known[point] for point in order], np.int8)
+class Intervals(Learner):
+    """A copy of some sorted, labelled points, with room for ``n_more``, and their runs' edges.
 
-
-def split(points: Floats, labels: Signs, midpoint: bool) -> Floats:
-    """Return the edges of the runs of positives among sorted points.
-
-    An interval is its run's closed hull, or with ``midpoint`` reaches halfway to the next point.
+    An interval is the closed hull of a run of positives, or with ``midpoint`` reaches halfway to
+    the next point. It declines a value's second class, and a run beyond ``max_intervals``.
     """
-    edges: list[float] = []
-    below = -math.inf
-    for above, label in zip([*points.tolist(), math.inf], [*labels.tolist(), -1], strict=True):
-        inside = len(edges) % 2 == 1
-        if (label > 0) != inside:
-            if not midpoint:
-                edges.append(math.nextafter(below, math.inf) if inside else above)
-            else:
+
+    shape = "edges"
+
+    def __init__(
+        self, points: Floats, labels: Signs, midpoint: bool, max_intervals: int, n_more: int
+    ) -> None:
+        # Beyond both ends the class is negative.
+        self._points = [-math.inf, *points.tolist(), math.inf]
+        self._labels = [-1, *labels.tolist(), -1]
+        if not all(below < above for below, above in pairwise(self._points)):
+            raise ValueError("a kernel was given points that are out of order")
+        self._midpoint, self._max_edges, self._n_more = midpoint, 2 * max_intervals, n_more
+        self.values = np.array(self._edges_before(range(1, len(self._points))), np.float64)
+
+    @property
+    def points(self) -> Floats:
+        return np.array(self._points[1:-1], np.float64)
+
+    @property
+    def labels(self) -> Signs:
+        return np.array(self._labels[1:-1], np.int8)
+
+    def learn(self, row: Row, label: int) -> bool:
+        x = float(np.asarray(row)[0, 0])
+        i = bisect_right(self._points, x)
+        if self._points[i - 1] == x:
+            return bool(self._labels[i - 1] == label)
+        if self._n_more <= 0:
+            return False
+        # Only the edge between the new point's neighbours goes, and one may come on each side.
+        edges = self.values.tolist()
+        j = bisect_right(edges, self._points[i - 1]) if i > 1 else 0
+        gone = self._labels[i - 1] != self._labels[i]
+        self._points.insert(i, x)
+        self._labels.insert(i, label)
+        edges[j : j + gone] = self._edges_before([i, i + 1])
+        self.values, self._n_more = np.array(edges, np.float64), self._n_more - 1
+        return len(edges) <= self._max_edges
+
+    def _edges_before(self, places: Iterable[int]) -> list[float]:
+        edges = []
+        for i in places:
+            below, above = self._points[i - 1 : i + 1]
+            if self._labels[i - 1] == self._labels[i]:
+                continue
+            if self._midpoint:
                 # Between neighbouring floats, the middle may round down onto the lower one.
                 middle = below / 2 + above / 2
-                edges.append(middle if middle > below or below == -math.inf else above)
-        below = above
-    return np.array(edges, np.float64)
+                edges.append(middle if i == 1 or middle > below else above)
+            else:
+                edges.append(above if self._labels[i] > 0 else math.nextafter(below, math.inf))
+        return edges
 
 
 def fill(

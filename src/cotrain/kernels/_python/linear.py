@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cotrain.kernels._python.dot import dot, row_dots
+from cotrain.kernels._python.learner import Learner, Row
 from cotrain.kernels._types import Array, Floats, Signs, SparseRows
 
 
@@ -67,29 +68,43 @@ def predict(rows: Array | SparseRows, weights: Floats) -> Signs:
     return np.array(signs, dtype=np.int8)
 
 
-def perceptron_update(row: Array | SparseRows, weights: Floats, label: int, bias: float) -> None:
-    """On a mistake add ``label`` times the row, extended by the constant feature ``bias``."""
-    if (_finite_score(row, weights) > 0) != (label > 0):
-        _add_row(row, weights, label, bias)
+class Perceptron(Learner):
+    """Steps on ``weights``, in place. Each row is extended by the constant feature ``bias``.
 
-
-def margin_update(
-    row: Array | SparseRows, weights: Floats, label: int, bias: float, rebound: float, floor: float
-) -> bool:
-    """On a mistake move along the row until its score is on the right side. Say if it moved.
-
-    The new score's size is ``rebound`` times the old one's, and at least ``floor`` times the row's
-    length.
+    On a mistake it adds the label times the row. With a ``rebound`` it moves along the row until
+    the score is on the right side, and ``rebound`` times as large as it was. The score is then at
+    least 2^-40 times the row's length, and after the first of all steps at least that length.
     """
-    score = _finite_score(row, weights)
-    squared_length = bias * bias
-    for _, value in _entries(row):
-        squared_length += value * value
-    moves = (score > 0) != (label > 0) and 1e-300 < squared_length < 1e300
-    if moves:
-        goal = label * max(rebound * abs(score), floor * math.sqrt(squared_length))
-        _add_row(row, weights, (goal - score) / squared_length, bias)
-    return moves
+
+    shape = "halfspace"
+
+    def __init__(
+        self, weights: Floats, bias: float, rebound: float | None = None, n_updates: int = 0
+    ) -> None:
+        self.values, self.n_updates = weights, n_updates
+        self._bias, self._rebound = bias, rebound
+
+    def learn(self, row: Row, label: int) -> bool:
+        (old,) = _scores(row, self.values)
+        if (old > 0) == (label > 0):
+            return True
+        if self._rebound is None:
+            self._add(row, label)
+            return True
+        squared_length = self._bias * self._bias
+        for _, value in _entries(row):
+            squared_length += value * value
+        if 1e-300 < squared_length < 1e300:
+            floor = 2.0**-40 if self.n_updates else 1.0
+            goal = label * max(self._rebound * abs(old), floor * math.sqrt(squared_length))
+            self._add(row, (goal - old) / squared_length)
+        return True
+
+    def _add(self, row: Row, step: float) -> None:
+        for j, value in _entries(row):
+            self.values[j] += step * value
+        self.values[-1] += step * self._bias
+        self.n_updates += 1
 
 
 def _scores(rows: Array | SparseRows, weights: Floats) -> Iterator[float]:
@@ -97,21 +112,8 @@ def _scores(rows: Array | SparseRows, weights: Floats) -> Iterator[float]:
     return (product + intercept for product in row_dots(rows, weights))
 
 
-def _finite_score(row: Array | SparseRows, weights: Floats) -> float:
-    (score,) = _scores(row, weights)
-    if not math.isfinite(score):
-        raise ValueError("an update takes a row whose score is finite")
-    return score
-
-
 def _entries(row: Array | SparseRows) -> Iterator[tuple[int, float]]:
     if isinstance(row, np.ndarray):
         return enumerate(row[0].tolist())
     stored = slice(*row.indptr)
     return zip(row.indices[stored].tolist(), row.data[stored].tolist(), strict=True)
-
-
-def _add_row(row: Array | SparseRows, weights: Floats, step: float, bias: float) -> None:
-    for j, value in _entries(row):
-        weights[j] += step * value
-    weights[-1] += step * bias

@@ -43,11 +43,12 @@ def fill_halfspaces(
         if i and block_length and i % block_length == 0:
             stream = Stream(key, block + i // block_length)
         labels[i] = label = 1 if stream.uniform() < positive_rate else -1
-        rows1[i] = x = _draw_point(stream, w, margin, label)
-        rows2[i] = _draw_point(stream, w, margin, label) if stream.uniform() < independence else x
+        rows1[i] = x = draw_point(stream, w, margin, label)
+        rows2[i] = draw_point(stream, w, margin, label) if stream.uniform() < independence else x
 
 
-def _draw_point(stream: Stream, target: list[float], margin: float, label: int) -> list[float]:
+def draw_point(stream: Stream, target: list[float], margin: float, label: int) -> list[float]:
+    """Draw a unit vector on the side of ``target`` that the label names, beyond the margin."""
     while True:
         x = stream.gaussians(len(target))
         along, squared = dot(x, target), dot(x, x)

@@ -1,4 +1,4 @@
-"""Random numbers for the samplers: the twin of ``cext/streams.pxd``, which explains the design."""
+"""Random numbers for the samplers. ``cext/streams.pxd`` explains the design."""
 
 import math
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from itertools import islice
 from cotrain.kernels._types import Words
 
 _N_LANES = 8
-_POOL_SIZE = 256
+_POOL_SIZE, _FEW_UNIFORMS, _FEW_GAUSSIANS = 256, 16, 64
 _MASK = 2**64 - 1
 
 
 class Stream:
-    """The numbers of one block of a keyed stream."""
+    """The numbers of one block of a keyed stream. A short one makes fewer at a time."""
 
-    def __init__(self, key: Words, block: int) -> None:
+    def __init__(self, key: Words, block: int, is_short: bool = False) -> None:
         salts = [_scramble(block * _N_LANES + lane & _MASK) for lane in range(_N_LANES)]
         self._lanes = [sfc64(*(_scramble(word ^ salt) for word in key.tolist())) for salt in salts]
-        self._uniforms = self._make_uniforms()
-        self._gaussians = self._make_gaussians()
+        self._uniforms = self._make_uniforms(_FEW_UNIFORMS if is_short else _POOL_SIZE)
+        self._gaussians = self._make_gaussians(_FEW_GAUSSIANS if is_short else _POOL_SIZE)
 
     def uniform(self) -> float:
         """Take the next number on [0, 1)."""
@@ -28,17 +28,17 @@ class Stream:
         """Take the next ``n`` standard normal numbers."""
         return list(islice(self._gaussians, n))
 
-    def _words(self) -> list[int]:
-        return [next(lane) for _ in range(_POOL_SIZE // _N_LANES) for lane in self._lanes]
+    def _words(self, n: int) -> list[int]:
+        return [next(lane) for _ in range(n // _N_LANES) for lane in self._lanes]
 
-    def _make_uniforms(self) -> Iterator[float]:
+    def _make_uniforms(self, n: int) -> Iterator[float]:
         while True:
-            yield from map(_unit, self._words())
+            yield from map(_unit, self._words(n))
 
-    def _make_gaussians(self) -> Iterator[float]:
+    def _make_gaussians(self, n: int) -> Iterator[float]:
         while True:
-            words = self._words()
-            pairs = map(box_muller, words[: _POOL_SIZE // 2], words[_POOL_SIZE // 2 :])
+            words = self._words(n)
+            pairs = map(box_muller, words[: n // 2], words[n // 2 :])
             for coordinates in zip(*pairs, strict=True):
                 yield from coordinates
 
