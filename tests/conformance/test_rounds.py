@@ -135,7 +135,7 @@ def test_a_skipping_run_is_the_same_when_tracked_or_stopped_and_loaded(name, tmp
     simulate(model := make(max_labels=whole.n_labels // 2), problem)
     model.save(tmp_path / "model")
     loaded = cotrain.load(tmp_path / "model")
-    loaded._max_labels = None
+    loaded.max_labels = None
     assert simulate(loaded, problem) == whole
 
 
@@ -242,7 +242,7 @@ def test_ctrl_c_stops_a_long_run_within_a_second_and_the_run_goes_on():
         timer.start()
         simulate(model, problem)
     assert time.process_time() - start < 1
-    model._max_labels = n_labels = model.result.n_labels + 10
+    model.max_labels = n_labels = model.result.n_labels + 10
     result = simulate(model, problem)
     assert [record.n_labels for record in result.history] == list(range(1, n_labels + 1))
     assert result.progress.test > n_labels - 20

@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp
 from cotrain import BadRowError, Reduction, learners, problems, simulate
 
 X1, X2, Y = problems.Halfspaces(3, 0.02, 0.5, positive_rate=0.3).sample(200)
+from tests.problems.skips import draw_skips
 
 
 def halfspace(normal):
@@ -46,13 +47,11 @@ def test_the_exact_error_is_that_of_the_rows(problem, pair):
 @pytest.mark.parametrize(("problem", "pair"), CASES[:4])
 def test_a_skip_ends_at_a_disagreement_as_the_rows_would(problem, pair):
     A, B, _ = problem.sample(100_000)
-    calls, generator = pair[0].predict(A), np.random.default_rng(0)
+    calls = pair[0].predict(A)
     differ = calls != pair[1].predict(B)
-    n_agreed, shares, rows = zip(
-        *(problem._skip(*pair, 10**9, 1, generator) for _ in range(1000)), strict=True
-    )
+    n_agreed, n_positive, rows = zip(*draw_skips(problem, *pair, 10**9, 1000), strict=True)
     assert 1 / (1 + np.mean(n_agreed)) == pytest.approx(differ.mean(), rel=0.12)
-    assert shares[0] == pytest.approx((calls[~differ] > 0).mean(), abs=0.01)
+    assert sum(n_positive) / sum(n_agreed) == pytest.approx((calls[~differ] > 0).mean(), abs=0.03)
     drawn = np.vstack([np.hstack(row[:2]) for row in rows])
     assert ks_2samp(drawn, np.hstack([A, B])[differ]).pvalue.min() > 0.001
 

@@ -21,6 +21,8 @@ from cotrain.protocol._results import CurvePoint, Question
 DEFAULT_POOL_SIZE = 100_000
 
 _MAX_POOL_VALUES = 2**28
+#: A skip in Python costs more than drawing this many rows. After a shorter one, rows are drawn.
+_SHORT_WAIT = 64
 _SIGNS = np.array([-1, 1], np.int8)
 
 
@@ -123,7 +125,7 @@ class SkippingRun(StreamRun):
             raise CannotSkipError(reason)
         self._insists = insists  # rather than draw rows for a pair that the problem cannot describe
         self._law, self._key = stream.law()
-        self._draws_until = 0  # the end of a block that the problem would rather have drawn
+        self._draws_until = 0  # the end of a block that is faster to draw than to skip
         self._wants_many_rows = False
         super().__init__(model, stream, track_error)
 
@@ -155,15 +157,20 @@ class SkippingRun(StreamRun):
                 raise
             skip = None
         if skip is None:
-            length = self.stream.block_length
-            self._draws_until = position - position % length + length
+            self._draw_block()
             return
         n_agreed, n_positive, row = skip
         self.model.count_skipped(n_agreed, n_positive)
         if row is not None:
             self._end_step(self.model.scan_unchecked(row[0], row[1], 0), row[2])
+            if self._law is None and n_agreed < _SHORT_WAIT:
+                self._draw_block()
         self._wants_many_rows = False
         self._offer_turn(row is not None)
+
+    def _draw_block(self) -> None:
+        length = self.stream.block_length
+        self._draws_until = (self.model.next_row_id() // length + 1) * length
 
     def _draw_skip(self, n_rows: int, position: int) -> Skip | None:
         first, second = self.model.view_hypotheses()

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -119,21 +119,15 @@ class Setting:
         if self.method.run is not None:
             return self.method.run(trial, progress)
         assert self.method.model is not None
-        run = partial(
-            simulate,
+        return simulate(
             self.method.model(trial) if model is None else model,
             trial.problem,
             seed,
+            skip_ahead=trial["skip_ahead"],
             label_noise=trial["true_noise"],
             track_error=track_error,
             progress=progress,
         )
-        try:
-            return run(skip_ahead=trial["skip_ahead"] is not False)
-        except ValueError as error:
-            if trial["skip_ahead"] or not str(error).startswith("skip_ahead cannot"):
-                raise
-        return run(skip_ahead=False)
 
     def check(self) -> None:
         """Raise now what would stop every run at its start, short of running a user's code."""

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from cotrain._data.checks import as_real
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.types import Booleans, Floats, Words
-from cotrain.kernels._python.waiting import count_failures
-from cotrain.problems._base import Problem, Sample, Skip
+from cotrain.problems._base import Problem, Sample
 from cotrain.problems._cells import uniforms
+from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 _START, _MIDDLE, _END = 0.25, 0.5, 0.75
 _GRIDS = np.array([[0], [1]])
@@ -70,22 +70,13 @@ class Blocks(Problem):
             return None
         return _law(self._independence, tuple(first.edges), tuple(second.edges)).error, 0.0
 
-    def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
-    ) -> Skip | None:
+    def _skip(self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place) -> Skip:
         if first.edges is None or second.edges is None:
-            raise ValueError("Blocks needs a union of intervals in both views")
+            raise CannotSkipError("Blocks needs a union of intervals in both views")
         law = _law(self._independence, tuple(first.edges.tolist()), tuple(second.edges.tolist()))
-        if law.rate > max_rate:
-            return None
-        wait, *numbers = generator.random(4).tolist()
-        n_agreed = count_failures(law.rate, wait, n_rows)
-        return n_agreed, law.positive_share, law.draw(*numbers) if n_agreed < n_rows else None
+        n_agreed, n_positive = place.wait(law.rate, law.positive_share, n_rows)
+        row = law.draw(*place.generator.random(3).tolist()) if n_agreed < n_rows else None
+        return n_agreed, n_positive, row
 
 
 class _Law:

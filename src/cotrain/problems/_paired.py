@@ -19,9 +19,9 @@ from cotrain._data.rows import (
 )
 from cotrain._data.types import Booleans, Floats, Integers, Label, Matrix, Words
 from cotrain._data.views import as_pair, check_indices
-from cotrain.kernels._python.waiting import count_failures
-from cotrain.problems._base import ENDLESS, MAX_SAMPLE_BYTES, Problem, Sample, Skip, stream_key
+from cotrain.problems._base import ENDLESS, MAX_SAMPLE_BYTES, Problem, Sample, stream_key
 from cotrain.problems._cells import uniforms
+from cotrain.problems._skips import Place, Skip
 
 #: A skip predicts every row. Of a larger table, about this many show first whether that would pay.
 _N_PROBED = 1024
@@ -119,12 +119,7 @@ class Paired(Problem):
         return float(np.where(wrong1, 1, self._partner_chance(wrong2)).mean()), 0.0
 
     def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
+        self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place
     ) -> Skip | None:
         if len(self._positive) > 8 * _N_PROBED:
             X1, X2, _ = self._probe
@@ -132,19 +127,21 @@ class Paired(Problem):
                 return None
         calls1, calls2 = first.predict(self._views[0]) > 0, second.predict(self._views[1]) > 0
         differs = np.where(calls1, self._partner_chance(~calls2), self._partner_chance(calls2))
-        if (rate := float(differs.mean())) > max_rate or rate == 1:
+        if (rate := float(differs.mean())) == 1:
             return None
         share = float(np.average(calls1, weights=1 - differs))
-        if (n_agreed := count_failures(rate, generator.random(), n_rows)) == n_rows:
-            return n_agreed, share, None
+        n_agreed, n_positive = place.wait(rate, share, n_rows)
+        if n_agreed == n_rows:
+            return n_agreed, n_positive, None
 
+        generator = place.generator
         row = partner = generator.choice(len(differs), p=differs / differs.sum())
         own = (1 - self._independence) * (calls1[row] != calls2[row])
         if generator.random() * differs[row] >= own:
             same_class = self._positive == self._positive[row]
             partner = generator.choice(np.flatnonzero(same_class & (calls2 != calls1[row])))
         X1, X2, y = self._rows(np.array([[row], [partner]]))
-        return n_agreed, share, (X1, X2, y.item())
+        return n_agreed, n_positive, (X1, X2, y.item())
 
     @cached_property
     def _probe(self) -> Sample:

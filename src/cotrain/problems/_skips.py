@@ -11,9 +11,6 @@ from cotrain.kernels import _dispatch
 #: ends it, as two views of one row each and a label. With no such row, the run simply goes on.
 Skip: TypeAlias = tuple[int, int, tuple[Any, Any, int] | None]
 
-#: A skip in Python costs as much as drawing hundreds of rows, so above this rate rows are drawn.
-MAX_RATE = 1 / 64
-
 
 class CannotSkipError(ValueError):
     """A problem does not know how its rows fall under a pair of hypotheses."""

@@ -7,8 +7,9 @@ import numpy as np
 from cotrain._data.checks import as_count
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.types import Floats, Words
-from cotrain.problems._base import Problem, Sample, Skip
+from cotrain.problems._base import Problem, Sample
 from cotrain.problems._halfspaces import MAX_DIM, Halfspaces
+from cotrain.problems._skips import Place, Skip
 
 
 class UnequalViews(Problem):
@@ -72,17 +73,10 @@ class UnequalViews(Problem):
     def _error(self, first: Hypothesis, second: Hypothesis) -> tuple[float, float] | None:
         return self._wide._error(self._lifted(first), self._lifted(second))
 
-    def _skip(
-        self,
-        first: Hypothesis,
-        second: Hypothesis,
-        n_rows: int,
-        max_rate: float,
-        generator: np.random.Generator,
-    ) -> Skip | None:
+    def _skip(self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place) -> Skip:
         pair = self._lifted(first), self._lifted(second)
-        skip = self._wide._skip(*pair, n_rows, max_rate, generator)
-        if skip is None or (row := skip[2]) is None:
+        skip = self._wide._skip(*pair, n_rows, place)
+        if (row := skip[2]) is None:
             return skip
         return skip[0], skip[1], (*self._projected(row[0], row[1]), row[2])
 

@@ -15,7 +15,7 @@ from cotrain._data.types import Label, Matrix, Words
 from cotrain._data.views import as_pair
 from cotrain.problems._paired import Paired
 from cotrain.problems._base import ENDLESS, Problem, Sample, Sampler
-from cotrain.problems._skips import MAX_RATE, CannotSkipError, Place, Skip
+from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 _BLOCK_LENGTH = 4096
 
@@ -113,8 +113,6 @@ class UserProblem(Problem):
             raise TypeError(
                 f"{self._name}.disagreements must return a problems.Disagreements, got {law!r}"
             )
-        if law.rate > MAX_RATE:
-            return None
         n_agreed, n_positive = place.wait(law.rate, law.positive_share, n_rows)
         if n_agreed == n_rows:
             return n_agreed, n_positive, None

@@ -200,14 +200,15 @@ class Model(ActiveLearner):
         :meta private:
         """
 
-        def step() -> None:
-            views = {"rows1": rows1[start:], "rows2": rows2[start:]}
+        def step() -> int:
+            before, views = self._n_draws, {"rows1": rows1[start:], "rows2": rows2[start:]}
             self._play(len(rows1) - start, **views, labels=labels, first_label=start, noise=noise)
+            stop = start + self._n_draws - before
+            self._on_rows(rows1, rows2, start, stop)
+            return stop
 
         with self._lock:
-            before = self._n_draws
-            self._all_or_nothing(step)
-            return start + self._n_draws - before
+            return self._all_or_nothing(step)
 
     def play_law(self, law: Any, key: Words, noise: Noise) -> None:
         """Take the steps that a kernel can, on rows that it draws from a problem's law.

@@ -50,7 +50,7 @@ def play(pair: _Pair, source: Source, plan: Plan) -> Rounds[_Pair]:
 def confirm(pair: _Pair, source: Source, certificate: Certificate) -> Rounds[_Pair] | None:
     """Count fresh labels that bear the pair out. The last, or a mistake, is left to the caller."""
     n_labels, only_label = certificate.labels_to_confirm()
-    if not n_labels or certificate.n_done < _FEW_LABELS:
+    if n_labels <= 0 or certificate.n_done < _FEW_LABELS:
         return None
     rounds = play(pair, source, Plan("confirm", n_labels, only_label=only_label))
     certificate.n_done += rounds.n_rounds
