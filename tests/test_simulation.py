@@ -47,9 +47,9 @@ class Constant:
 
 
 def test_a_simulation_is_learn_on_the_problems_sample():
-    result = simulate(reduction(), PROBLEM, seed=4)
-    learnt = reduction().learn(*PROBLEM.sample(result.n_draws + 5, seed=4))
-    assert replace(result, error=None, error_stderr=None) == learnt
+    result = simulate(reduction(), PROBLEM, seed=4, skip_ahead=False)
+    learnt = reduction(check_promise=False).learn(*PROBLEM.sample(result.n_draws + 5, seed=4))
+    assert replace(result, error=None, error_stderr=None, promise="trusted") == learnt
     assert result.error_stderr == 0
 
 
@@ -57,7 +57,7 @@ def test_a_simulation_is_learn_on_the_problems_sample():
 def test_threads_draw_the_same_rows_and_give_the_same_run(problem):
     def run():
         model = reduction(epsilon=1e-6, max_draws=20_000, max_labels=300)
-        return problem.sample(17_001), simulate(model, problem)
+        return problem.sample(17_001), simulate(model, problem, skip_ahead=False)
 
     alone = run()
     with cotrain.kernels.threads(3):
@@ -68,8 +68,8 @@ def test_an_interrupted_simulation_goes_on_from_its_place_after_a_load(tmp_path)
     model = reduction()
     model.learn(*PROBLEM.sample(777, seed=4))
     model.save(tmp_path / "model")
-    resumed = simulate(cotrain.load(tmp_path / "model"), PROBLEM, seed=4)
-    assert resumed == simulate(reduction(), PROBLEM, seed=4)
+    resumed = simulate(cotrain.load(tmp_path / "model"), PROBLEM, seed=4, skip_ahead=False)
+    assert resumed == simulate(reduction(), PROBLEM, seed=4, skip_ahead=False)
 
 
 def test_a_users_problem_may_use_signs_or_the_models_classes():
@@ -98,7 +98,7 @@ def test_noisy_labels_end_at_the_default_budget(monkeypatch):
 @pytest.mark.parametrize("problem", [PROBLEM, problems.Thresholds(), problems.Boolean(dim=5)])
 def test_label_noise_flips_its_share_of_the_labels_and_leaves_the_rows_alone(problem):
     model = Reduction(Constant(1), Constant(-1), epsilon=0.1, independence=1, max_labels=1000)
-    result = simulate(model, problem, seed=3, label_noise=0.2)
+    result = simulate(model, problem, seed=3, skip_ahead=False, label_noise=0.2)
     y = problem.sample(result.n_draws, seed=3)[2]
     n_flipped = sum(record.label != y[record.id] for record in result.history)
     assert stats.binomtest(int(n_flipped), result.n_labels, 0.2).pvalue > 1e-3
@@ -123,11 +123,46 @@ def test_tracking_gives_a_learning_curve_and_the_same_run():
     assert tuple(replace(record, error=None) for record in tracked.history) == plain.history
 
 
+@pytest.mark.parametrize("skip_ahead", [None, False])
+def test_the_curve_shows_free_steps_as_they_grow(skip_ahead):
+    model = cotrain.SelfTaughtCoTraining(epsilon=0.01, independence=1)
+    result = simulate(model, problems.Halfspaces(8), skip_ahead=skip_ahead, track_error=True)
+    n_labels, n_free_steps, n_draws, errors = np.array(result.curve).T
+    assert set(n_labels) == set(range(1, result.n_labels + 1))
+    assert (np.diff(n_free_steps) <= 2 + 0.25 * n_free_steps[:-1]).all()
+    assert (n_free_steps[-1], n_draws[-1]) == (result.n_free_steps, result.n_draws)
+    assert errors[-1] == result.error < errors[n_free_steps > 0][0] / 10
+
+
+@pytest.mark.parametrize(
+    ("learner", "problem"),
+    [(learners.Perceptron(fit_intercept=True), PROBLEM), (learners.Perceptron(), Gaussians())],
+)
+def test_by_default_rows_are_drawn_where_skipping_is_not_exact(learner, problem):
+    model, drawn = reduction(learner), simulate(reduction(learner), problem, skip_ahead=False)
+    with pytest.raises(ValueError, match="skip_ahead cannot be exact here"):
+        simulate(model, problem, skip_ahead=True)
+    assert model.learners[0].known_width() is None
+    assert simulate(model, problem) == drawn
+
+
+def test_by_default_rows_are_drawn_for_a_pair_that_the_problem_refuses_later():
+    class Refusing(Gaussians):
+        def disagreements(self, first, second):
+            if first.normal.any():
+                raise ValueError("too hard")
+            return problems.Disagreements(0, 0, print)
+
+    assert simulate(reduction(), Refusing()).stop_reason == "certified"
+    with pytest.raises(ValueError, match="leave it out: too hard"):
+        simulate(reduction(), Refusing(), skip_ahead=True)
+
+
 def test_memory_does_not_grow_with_the_draws():
     peaks = []
     for max_draws in (50_000, 50_000, 1_000_000):
         tracemalloc.start()
-        result = simulate(reduction(epsilon=1e-9, max_draws=max_draws), PROBLEM)
+        result = simulate(reduction(epsilon=1e-9, max_draws=max_draws), PROBLEM, skip_ahead=False)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert result.n_draws == max_draws
@@ -140,7 +175,7 @@ def test_ctrl_c_stops_a_long_run_and_leaves_the_model_usable():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        simulate(model, PROBLEM, progress=reports.append)
+        simulate(model, PROBLEM, skip_ahead=False, progress=reports.append)
     signal.signal(signal.SIGINT, previous)
     assert all(0 < report.n_draws <= model.result.n_draws for report in reports)
     assert simulate(model, PROBLEM, skip_ahead=True).stop_reason == "certified"

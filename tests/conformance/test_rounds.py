@@ -15,6 +15,7 @@ from scipy import sparse
 
 import cotrain
 from cotrain import Reduction, covers, kernels, learners, problems, simulate
+from cotrain._evaluation.runs import StreamRun
 from cotrain.algorithms._certify.rounds import play
 from cotrain.protocol import Model
 from cotrain.storage._record import Record
@@ -60,6 +61,9 @@ def state_of(value):
     value = to_records(value)
     if isinstance(value, Record):
         value = {name: field for name, field in value.fields.items() if name != "asked"}
+        if "sketches" in value:  # of rows, in a piece for each step
+            pieces = zip(*value["sketches"], strict=True)
+            value["sketches"] = [np.vstack(list(map(np.asarray, view))) for view in pieces]
     if isinstance(value, dict):
         return {name: state_of(field) for name, field in value.items()}
     if isinstance(value, list | tuple):
@@ -113,8 +117,9 @@ def test_learning_from_an_array(name):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_every_build_skips_to_the_same_bits(name):
+def test_every_build_skips_to_the_same_bits(name, monkeypatch):
     make, problem, options = JOBS[name]
+    monkeypatch.setattr(StreamRun, "true_error", lambda _: (0.0, 0.0))  # which is slow in Python
     states = []
     for build in kernels.available():
         with kernels.use(build):

@@ -69,7 +69,7 @@ def test_a_kernel_takes_the_parameters_of_the_reference_that_gives_it_its_types(
     for new_class, indent, name, parameters in definitions:
         if new_class:
             owner = getattr(reference, new_class, None)
-        elif name != "__dealloc__":
+        elif name != "__dealloc__" and parameters != "self":  # which may be a property
             function = getattr(owner if indent else reference, name.replace("cinit", "init"))
             compiled = re.findall(r"(\w+)(?: not None)?(=[^,]+)?\s*(?:,|$)", parameters.strip())
             assert [(parameter, bool(default)) for parameter, default in compiled] == [

@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.stats import ks_2samp
 
 from cotrain import BadRowError, Reduction, learners, problems, simulate
+from tests.problems.skips import draw_skips
 
 X1, X2, Y = problems.Halfspaces(3, 0.02, 0.5, positive_rate=0.3).sample(200)
-from tests.problems.skips import draw_skips
 
 
 def halfspace(normal):
