@@ -13,8 +13,8 @@ from cotrain._data.labels import as_scalar, class_index
 from cotrain._data.rows import as_rows
 from cotrain._data.types import Label, Matrix, Words
 from cotrain._data.views import as_pair
-from cotrain.problems._paired import Paired
 from cotrain.problems._base import ENDLESS, Problem, Sample, Sampler
+from cotrain.problems._paired import Paired
 from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 _BLOCK_LENGTH = 4096
