@@ -15,11 +15,12 @@ _FIRST = 10  # rows before a model picks any
 
 
 def cotrain(trial, budgets, **options):
+    """Yield the probabilities, and the model's own estimate of its accuracy."""
     options = {"hints": trial.hints, "seed": trial.seed} | options
     model = PoolCoTraining(trial.pool, range(trial.n_classes), **options)
     for budget in budgets:
         model.learn(trial.answers, budget)
-        yield model.predict(trial.test)
+        yield model.predict_proba(trial.test), model.estimate_accuracy()
 
 
 def stream(trial, budgets):
@@ -31,8 +32,8 @@ def stream(trial, budgets):
         yield model.predict(*trial.test)
 
 
-def rivals(X, test, answers, budgets, seed, cost):
-    """Return each rival's predictions by name. All but label spreading end in one regression."""
+def baselines(X, test, answers, budgets, seed, cost):
+    """Return each baseline's predictions by name. All but label spreading end in one regression."""
     budgets = [min(budget, len(answers)) for budget in budgets]
     shuffled = np.random.default_rng(seed).permutation(len(answers))
     points, test_points = _dense(X, test, seed)

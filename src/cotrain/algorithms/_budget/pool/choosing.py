@@ -13,7 +13,7 @@ random part of the open rows, so its time does not grow with the pool and no row
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -21,6 +21,7 @@ import numpy as np
 
 from cotrain._data.types import Floats, Integers, Matrix
 from cotrain.algorithms._budget.pool.estimator import TooFewAnswersError
+from cotrain.algorithms._budget.pool.finder import Finder
 from cotrain.algorithms._budget.pool.scout import Scout
 from cotrain.algorithms._budget.pool.similarity import Similarity
 from cotrain.algorithms._budget.pool.views import sample
@@ -66,16 +67,20 @@ class Choice:
             gaps += (gaps.max() + 1) * self._views_agree()
         return self._best(-gaps)
 
-    def members_of(self, label: int) -> Integers:
-        """Choose the rows that are likeliest to be of one class, from the whole pool."""
-        if not self.scout.knows.any():
-            return self._typical_rows()
-        rows = self.open_rows
-        if len(rows) > self._n_scored:
-            rows = np.sort(rows[_smallest(-self.scout.leanings(rows, label), self._n_scored)])
-        others = self._scores(rows)
-        own, others[:, label] = others[:, label].copy(), -np.inf
-        return rows[_smallest(np.logaddexp.reduce(others, axis=1) - own, self.n_wanted)]
+    def members_of(self, label: int, finder: Finder, rows: Integers, labels: Integers) -> Integers:
+        """Choose from the whole pool the likeliest rows of one class, given the labelled rows."""
+        if not (is_member := labels == label).any():
+            return self._unexplored_rows(label)
+        scores = finder.scores(rows, is_member, self.open_rows, self.rng)
+        best = np.sort(_smallest(-scores, max(_FEWEST_SCORED, 4 * self.n_wanted)))
+        picks = self.open_rows[best]
+        if finder.task.estimator is None or self.scout.knows.sum() < 2:
+            scores = scores[best] + finder.votes(rows, is_member, picks)
+        else:
+            others = self._scores(picks)
+            own, others[:, label] = others[:, label].copy(), -np.inf
+            scores = own - np.logaddexp.reduce(others, axis=1)
+        return picks[_smallest(-scores, self.n_wanted)]
 
     def _scores(self, rows: Integers) -> Floats:
         try:
@@ -83,6 +88,20 @@ class Choice:
         except TooFewAnswersError as error:  # which only more questions can cure
             warnings.warn(f"the built-in model chooses for now. {error}", stacklevel=2)
             return self.scout.scores(rows)
+
+    def _unexplored_rows(self, label: int) -> Integers:
+        """Look for a first member. It may lie in a cluster of its own, or be unlike all answers."""
+        n_unlike = (self.n_wanted + len(self.asked) % 2) // 2 if self.scout.knows.any() else 0
+        if not n_unlike:
+            return self._typical_rows()
+        unlike = self._candidates[
+            _smallest(-self.scout.scores(self._candidates)[:, label], n_unlike)
+        ]
+        if n_unlike == self.n_wanted:
+            return unlike
+        left = np.setdiff1d(self.open_rows, unlike)
+        rest = replace(self, n_wanted=self.n_wanted - n_unlike, open_rows=left)
+        return np.append(unlike, rest._typical_rows())
 
     def _typical_rows(self) -> Integers:
         pool = sample(self.similarity().sample, _OPENING_POOL, self.rng)

@@ -4,9 +4,10 @@
     2. until the budget is spent:
          a. score the open rows with a logistic regression on the answers           (scout.py)
          b. ask about an unsure row that resembles many unsure rows and no old one  (choosing.py)
+       or, to find one class, about its likeliest member                            (finder.py)
     3. to predict, fit afresh, learning from the unlabeled rows too                 (final_fit.py)
 
-The state is a task and the answers in their order. Both models follow from those, and are computed
+The state is a task and the answers in their order. All models follow from those, and are computed
 when they are first needed.
 """
 
@@ -21,6 +22,7 @@ from cotrain._data.types import Array, Booleans, Floats, Integers, Label, Matrix
 from cotrain.algorithms._budget.pool import crosscheck
 from cotrain.algorithms._budget.pool.choosing import Choice, Strategy, StrategyName
 from cotrain.algorithms._budget.pool.final_fit import CheckedFit, Fit, Refit, checked_fit, quick_fit
+from cotrain.algorithms._budget.pool.finder import Finder
 from cotrain.algorithms._budget.pool.predictor import PoolPredictor
 from cotrain.algorithms._budget.pool.scout import Scout
 from cotrain.algorithms._budget.pool.similarity import Similarity
@@ -91,6 +93,7 @@ class PoolCoTraining(Reviewable):
     _lessons: list[tuple[int, int]]  # each change of a row's answer, to a class or `MISSING`
     _skipped: Booleans
     _scout: Scout | None
+    _finder: Finder | None
     _similar: Similarity | None
     # Each with the task and the number of lessons that it is of.
     _fit: tuple[Task, int, Fit] | None
@@ -130,7 +133,8 @@ class PoolCoTraining(Reviewable):
         n : int
             How many. There are fewer only if the pool has no more open rows.
         find : class, optional
-            Ask about the likeliest members of this class, whatever the strategy.
+            Ask about the likeliest members of this class, whatever the strategy. Until it has a
+            member or a hint, the questions are by turns typical rows and rows unlike the answers.
         """
         with self._lock:
             label = None if find is None else class_index(self._classes, find)
@@ -262,8 +266,18 @@ class PoolCoTraining(Reviewable):
         choice = Choice(
             n, open_rows, asked, len(self._history), scout, self._scorer(), self._similarity, rng
         )
-        rows = choice.by(self._strategy) if label is None else choice.members_of(label)
-        return list(map(int, rows))
+        if label is None:
+            return list(map(int, choice.by(self._strategy)))
+        if self._finder is None or self._finder.task is not self._task:
+            self._finder = Finder(self._task)
+        return list(map(int, choice.members_of(label, self._finder, *self._oldest_first())))
+
+    def _oldest_first(self) -> tuple[Integers, Integers]:
+        """List the hints, the examples and then the answered rows, and the class of each."""
+        rows, labels = self._task.labelled(self._labels)
+        ages = np.argsort([record.id for record in self._history])  # of the answered rows, by row
+        order = np.argsort(np.append(ages, np.full(len(rows) - len(ages), -1)), kind="stable")
+        return rows[order], labels[order]
 
     def _current_scout(self) -> Scout:
         scout, self._scout = self._scout, None  # one that is interrupted must not be used again
@@ -329,7 +343,7 @@ class PoolCoTraining(Reviewable):
         self._labels = np.full(self._n_rows, MISSING, np.int64)
         for row, label in self._lessons:
             self._labels[row] = label
-        self._scout = self._similar = self._fit = self._checked = None
+        self._scout = self._finder = self._similar = self._fit = self._checked = None
 
     def _restore(self) -> None:
         super()._restore()

@@ -67,17 +67,9 @@ class Scout:
     def scores(self, picks: Integers, only_view: int | None = None) -> Floats:
         """Score rows of the pool for each class."""
         views = range(len(self._spans)) if only_view is None else [only_view]
-        return self._products(picks, self._regression.weights, views)
-
-    def leanings(self, picks: Integers, label: int) -> Floats:
-        """Score them for one class alone, in the time that it takes to read them."""
-        weights = self._regression.weights[:, label : label + 1].copy()
-        return self._products(picks, weights, range(len(self._spans)))[:, 0]
-
-    def _products(self, picks: Integers, weights: Floats, views: Sequence[int]) -> Floats:
-        totals = np.zeros((len(picks), weights.shape[1]))
+        totals = np.zeros((len(picks), len(self.task.classes)))
         for view in views:
-            own = weights[self._spans[view]]
+            own = self._regression.weights[self._spans[view]]
             self.task.scales[view].add_products(self.task.views[view], picks, own[:-1], totals)
             totals += self._bias * own[-1]
         return totals

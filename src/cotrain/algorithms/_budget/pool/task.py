@@ -29,7 +29,7 @@ MAX_CLASSES = 1000
 #: A hint counts as a labelled row until its class has this many real ones.
 HINT_LIFE = 3
 
-Purpose: TypeAlias = Literal["scout", "similarity", "fit", "check", "known", "question"]
+Purpose: TypeAlias = Literal["scout", "similarity", "fit", "check", "known", "question", "find"]
 
 
 @stored("PoolTask", annotated=True)
