@@ -43,6 +43,10 @@ cdef inline double unit_factor(double square) noexcept nogil:
     return 1 / sqrt(square) if square > 0 else 0
 
 
+cdef inline double clip(double value, double low, double high) noexcept nogil:
+    return min(max(value, low), high)
+
+
 def add_dense(source, picks, low, high, centre, scale, double slack, weights, totals):
     cdef Rows rows
     if not cnp.PyArray_Check(source):
@@ -53,7 +57,7 @@ def add_dense(source, picks, low, high, centre, scale, double slack, weights, to
     cdef const double* floor = <const double*>readable(low, cnp.NPY_FLOAT64, width)
     cdef const double* ceiling = <const double*>readable(high, cnp.NPY_FLOAT64, width)
     cdef const double* shift = <const double*>readable(centre, cnp.NPY_FLOAT64, width)
-    cdef const double* stretch = <const double*>readable(scale, cnp.NPY_FLOAT64, width)
+    cdef const double* by = <const double*>readable(scale, cnp.NPY_FLOAT64, width)
     cdef const double* w = unpack_matrix(weights, width)
     cdef double* out = <double*>writable(totals, cnp.NPY_FLOAT64, n_picks * n_sums)
     room = new_vector(width, cnp.NPY_FLOAT64)
@@ -70,12 +74,10 @@ def add_dense(source, picks, low, high, centre, scale, double slack, weights, to
             row = rows.data + chosen[t] * rows.stride
             if wide:
                 for j in range(width):
-                    x[j] = (<const double*>row)[j]
+                    x[j] = (clip((<const double*>row)[j], floor[j], ceiling[j]) - shift[j]) * by[j]
             else:
                 for j in range(width):
-                    x[j] = (<const float*>row)[j]
-            for j in range(width):
-                x[j] = (min(max(x[j], floor[j]), ceiling[j]) - shift[j]) * stretch[j]
+                    x[j] = (clip((<const float*>row)[j], floor[j], ceiling[j]) - shift[j]) * by[j]
             factor = unit_factor(dot_in_cache(x, x, width) + slack)
             for c in range(n_sums):
                 out[t * n_sums + c] += factor * dot_in_cache(x, w + c * width, width)

@@ -121,15 +121,15 @@ class ColumnScaling:
             or (keeps_length and not 1 / 4 < np.median(self.scale) < 4)
         )
 
-    def apply(self, rows: Rows) -> Rows:
-        """Return a scaled copy, in float32 if the rows are. Sparse rows stay so unless centred."""
+    def apply(self, rows: Rows, dtype: type | None = None) -> Rows:
+        """Return a scaled copy, by default in float32 if the rows are. Centring makes it dense."""
         if isinstance(rows, Csr):
             matrix = _without_repeats(rows)
             if not self.centre.any():
                 values = self._scaled(matrix.data, matrix.indices)
                 return Csr(values, matrix.indices, matrix.indptr, rows.n_features)
             rows = matrix.toarray()
-        scaled = np.empty(rows.shape, np.float32 if rows.dtype == np.float32 else np.float64)
+        scaled = np.empty(rows.shape, dtype or (np.float32 if rows.dtype == np.float32 else float))
         length = 1 + 2**15 // rows.shape[1]  # the work is in float64, and stays in the cache
         for start in range(0, len(rows), length):
             scaled[start : start + length] = self._scaled(rows[start : start + length], slice(None))

@@ -27,7 +27,7 @@ class Prior(NamedTuple):
 def weigh(scores: Sequence[Floats], labels: Integers, priors: Sequence[Prior]) -> list[float]:
     """Find the weights by Newton's method, and halve each step until it gains."""
     models = np.array(scores)
-    means, deviations, least = np.array(priors).T
+    means, deviations, least = np.array(priors, float).T
     given = models[:, np.arange(len(labels)), labels]
 
     def loss_and_chances(weights: Floats) -> tuple[float, Floats]:

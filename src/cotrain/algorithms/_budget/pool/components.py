@@ -68,7 +68,7 @@ def _scaled_copy(scale: ViewScale, rows: Rows) -> tuple[Any, Integers]:
         lengths = np.sqrt(np.bincount(owners, np.square(rows.data, dtype=np.float64)))
         values = (rows.data / np.where(lengths > 0, lengths, 1)[owners]).astype(np.float32)
         return Csr(values, places, rows.indptr, len(used)).to_scipy(), used.astype(np.int64)
-    x = rows.astype(np.float64)
+    x = rows
     x /= np.sqrt(np.einsum("ij,ij->i", x, x) + scale.slack + 1e-300)[:, np.newaxis]
     return x.astype(np.float32), np.arange(scale.width, dtype=np.int64)
 

@@ -46,7 +46,7 @@ def _left_out(task: Task, rows: Integers, answers: Integers) -> Floats:
             matrix = view.to_scipy().astype(np.float64)
             products = (matrix @ matrix.T).toarray()
         else:
-            products = view.astype(np.float64) @ view.T
+            products = view @ view.T
         lengths = np.sqrt(products.diagonal() + scale.slack).clip(min=1e-12)
         kernel += (_LATER_VIEWS if number else 1) * products / np.outer(lengths, lengths)
     inverse, targets = np.linalg.inv(kernel), np.eye(len(task.classes))[answers]

@@ -76,7 +76,7 @@ class ViewScale:
 
     def standardise(self, rows: Rows) -> Rows:
         """Scale the columns. The kernels that take the result see to the rows' lengths."""
-        return rows if self.scaling is None else self.scaling.apply(rows)
+        return rows if self.scaling is None else self.scaling.apply(rows, np.float64)
 
     def add_products(
         self,
