@@ -1,7 +1,8 @@
 """Adding a model's predictions to a table, a chunk of its rows at a time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,9 @@ from cotrain.tables._errors import listing
 from cotrain.tables._formats import (
     ReadOptions,
     Table,
-    TableFile,
     format_of,
+    open_table,
+    reading,
     write_chunks,
 )
 from cotrain.tables._names import name_key, unused_name
@@ -49,21 +51,19 @@ class Prediction:
     def write(self, path: Path, options: ReadOptions, out: Path, into: Path | None = None) -> None:
         """Copy the table at `path`, with a prediction for each row that holds data."""
         options = as_at_labelling(options, self.model.has_header)
-        with TableFile(path, self.model.columns, options, limits.BYTES_IN_CHUNKS) as file:
-            write_chunks(out, self._extended(file, format_of(out)), into)
+        with reading(path, self.model.columns, options, limits.BYTES_IN_CHUNKS) as read:
+            write_chunks(out, self._extended(read, format_of(out)), into)
         if n_guesses := self.by_source["guess"]:
             self.notes.append(
                 f"the model knows no word or value in {n_guesses:,} of the rows, first in "
                 f"{self._first_guess}; their source is 'guess'"
             )
 
-    def _extended(self, file: TableFile, format: str) -> Iterator[Table]:
-        # A workbook is in memory anyway, and is slow to read twice.
-        kept = list(file.chunks()) if file.format == "xlsx" else None
-        evidence = self._evidence(kept or file.chunks())
+    def _extended(self, read: Callable[[], Iterator[Table]], format: str) -> Iterator[Table]:
+        evidence = self._evidence(read())
         step = _PROBABILITIES_AT_ONCE // len(self.model.classes)
         names: list[str] = []
-        for chunk in kept or file.chunks():
+        for chunk in read():
             for start in range(0, max(1, len(chunk)), step):
                 sheet = self._sheet(replace(chunk.slice(start, start + step), evidence=evidence))
                 if not names:

@@ -61,7 +61,7 @@ _USUAL_BATCH = 50
 
 def require_tables(modules: Sequence[str] = ("prompt_toolkit",)) -> None:
     """Name the extra if Arrow, or one of the `modules`, is missing."""
-    for module in ("pyarrow", *modules):
+    for module in ("pyarrow", "xopen", *modules):
         require(module, "tables")
 
 

@@ -100,8 +100,10 @@ def mixed_table(names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> pa.Tabl
     return pa.Table.from_arrays(list(map(mixed_array, columns)), list(names))
 
 
-def python_cells(array: pa.Array) -> list[Cell]:
+def python_cells(array: pa.Array | pa.ChunkedArray) -> list[Cell]:
     """Return the cells of an Arrow array as Python values that lose nothing."""
+    if isinstance(array, pa.ChunkedArray):
+        return [cell for part in array.chunks for cell in python_cells(part)]
     if pa.types.is_union(array.type):
         array = array.take(np.arange(len(array)))  # A slice still has the whole of each part.
         parts = [array.field(code).to_pylist() for code in range(array.type.num_fields)]
@@ -161,6 +163,10 @@ def _decoded(array: pa.Array) -> pa.Array:
     return array.cast(pa.float32()) if array.type == pa.float16() else without_views(array)
 
 
+def _parts(array: pa.Array) -> Iterator[pa.Array]:
+    return (array.slice(at, _UNPACKED_AT_ONCE) for at in range(0, len(array), _UNPACKED_AT_ONCE))
+
+
 class Cells:
     """A column's cells, packed: a Python object for each would take several times the memory.
 
@@ -207,12 +213,8 @@ class Cells:
         """The cells as a CSV file would hold them."""
         if self.array.type == pa.large_string() or is_numeric(self.array.type):
             return self.array.cast(pa.large_string()).fill_null("")
-        parts = (
-            self.array.slice(start, _UNPACKED_AT_ONCE)
-            for start in range(0, len(self), _UNPACKED_AT_ONCE)
-        )
-        texts = (text_of(cell) for part in parts for cell in python_cells(part))
-        return pa.array(texts, pa.large_string())
+        cells = (cell for part in _parts(self.array) for cell in python_cells(part))
+        return pa.array(map(text_of, cells), pa.large_string())
 
     def take(self, rows: Integers) -> Self:
         """Return the cells of `rows`, in that order."""
@@ -230,8 +232,7 @@ class Cells:
         return np.asarray(self.array.is_valid(), dtype=bool)
 
     def __iter__(self) -> Iterator[str]:
-        for start in range(0, len(self), _UNPACKED_AT_ONCE):
-            yield from self.text.slice(start, _UNPACKED_AT_ONCE).to_pylist()
+        return (text for part in _parts(self.text) for text in part.to_pylist())
 
     def __len__(self) -> int:
         return len(self.is_number)

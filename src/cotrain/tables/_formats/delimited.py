@@ -19,19 +19,13 @@ from typing import BinaryIO, NamedTuple, TextIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+import pyarrow.csv as arrow_csv
 
 from cotrain._data.text import guarded
 from cotrain.tables import _limits as limits
 from cotrain.tables._cells import Cells, is_empty, python_cells, text_of, texts_array
 from cotrain.tables._errors import TableError
-from cotrain.tables._formats.header import (
-    HEADER_SEARCH_ROWS,
-    Header,
-    find_header,
-    numbered_names,
-    point_out_doubts,
-)
+from cotrain.tables._formats.header import HEAD_ROWS, Header, find_header, note_doubts, numbered
 from cotrain.tables._table import Table
 from cotrain.tables._text import reading_text
 
@@ -69,14 +63,14 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
     blank.may_use_decimal_commas = blank.style.separator == ";"
     _, n_lines, names = head[header.position]
     if not blank.options.header:
-        n_lines, names = 0, numbered_names(max(len(record.cells) for record in head))
+        n_lines, names = 0, numbered(max(len(record.cells) for record in head))
     if any("\0" in name for name in names):
         raise TableError(
             f"the header of {blank.title} holds null characters; "
             f"name its encoding, as in {blank.flag('--encoding', 'utf-16-le')}"
         )
     limits.COLUMNS.check(len(names), blank.title)
-    point_out_doubts(blank, header, names)
+    note_doubts(blank, header, names)
     with _text(path, blank) as file:
         list(_records(islice(file, n_lines), blank, blank.style))
         yield _of_full_width([], names, blank)
@@ -103,11 +97,11 @@ def _find_style(path: Path, table: Table, wanted: set[str]) -> tuple[_Style, Hea
     """Return the style under which the first lines look most like a table, and their records."""
     with _text(path, table) as file:
         # Whole lines only, or a wrong separator could open a quote that takes in the file.
-        lines = list(islice(file, 4 * HEADER_SEARCH_ROWS))
+        lines = list(islice(file, 4 * HEAD_ROWS))
         is_marked = codecs.lookup(file.encoding).name != "utf-8"
 
     def head(style: _Style) -> list[_Record]:
-        return list(islice(_records(lines, table, style, strict=False), HEADER_SEARCH_ROWS))
+        return list(islice(_records(lines, table, style, strict=False), HEAD_ROWS))
 
     readings = []
     for separator in dict.fromkeys(_usual_separator(table.format) + _SEPARATORS):
@@ -163,18 +157,12 @@ def _whole_rows(lines: list[str], names: list[str], style: _Style) -> pa.Table |
     well_quoted = rf'(?:[^"\0]++|(?<={edge})"|"(?:[^"\0]++|"")*+"(?!{edge}))*+'
     if style.space_after_separator or not re.fullmatch(well_quoted, text):
         return None
-    numbers, content = numbered_names(len(names)), text.encode()
+    numbers, content = numbered(len(names)), text.encode()
+    shape = arrow_csv.ReadOptions(column_names=numbers, block_size=len(content), use_threads=False)
+    syntax = arrow_csv.ParseOptions(delimiter=style.separator, quote_char=style.has_quoting and '"')
+    as_text = arrow_csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string()))
     try:
-        data = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(
-                column_names=numbers, block_size=len(content), use_threads=False
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=style.separator, quote_char=style.has_quoting and '"'
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string())),
-        )
+        data = arrow_csv.read_csv(pa.BufferReader(content), shape, syntax, as_text)
     except pa.ArrowInvalid:
         return None
     return data.rename_columns(names) if len(data) == len(lines) else None
@@ -263,11 +251,8 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
         # Without a mark, Excel takes UTF-8 for the local code page; with one, many programs
         # misread the first name. So ASCII gets none, nor does a copy of unmarked UTF-8.
         is_awaited = not all(text.isascii() for texts in first.choices.values() for text in texts)
-        if (
-            style.is_marked
-            or is_awaited
-            or (has_accents.any() and not has_accents[:n_copied].any())
-        ):
+        are_new = has_accents.any() and not has_accents[:n_copied].any()
+        if style.is_marked or is_awaited or are_new:
             file.write(codecs.BOM_UTF8)
         body.seek(0)
         shutil.copyfileobj(body, file)
@@ -303,13 +288,11 @@ def _lines(columns: Sequence[pa.Array], style: _Style) -> pa.Buffer:
     """Join the cells. Arrow's own writer would put quotation marks around every text."""
     nothing, quote, separator, end = texts_array(["", '"', style.separator, style.line_end])
     special = f'["\r\n{style.separator}]' + "|^$" * (len(columns) == 1)
-    cells = []
+    cells, join = [], pc.binary_join_element_wise
     for texts in columns:
         if style.has_quoting and (needs := pc.match_substring_regex(texts, special)).true_count:
-            inner = pc.replace_substring(texts, '"', '""')
-            texts = pc.if_else(
-                needs, pc.binary_join_element_wise(quote, inner, quote, nothing), texts
-            )
+            escaped = pc.replace_substring(texts, '"', '""')
+            texts = pc.if_else(needs, join(quote, escaped, quote, nothing), texts)
         cells.append(texts)
-    rows = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), nothing, end)
+    rows = join(join(*cells, separator), nothing, end)
     return rows.buffers()[2][: pc.sum(pc.binary_length(rows), min_count=0).as_py()]

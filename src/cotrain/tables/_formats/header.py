@@ -15,7 +15,7 @@ from cotrain.tables._names import name_key
 from cotrain.tables._numbers import missing
 from cotrain.tables._table import Table
 
-HEADER_SEARCH_ROWS = 50
+HEAD_ROWS = 50
 
 # A number other than a year, a date, or a long sentence.
 _LIKE_DATA = re.compile(r"(?!(19|20)\d\d$)[-+]?\d[-\d.,/: ]*|(\S+\s+){8}.*[^?:*)\]]", re.DOTALL)
@@ -77,12 +77,12 @@ def _first_row_of_the_table(rows: Sequence[Sequence[Cell]]) -> Header:
     return Header(0, len(filled[positions[0]]), positions[0])
 
 
-def numbered_names(n_columns: int) -> list[str]:
+def numbered(n_columns: int) -> list[str]:
     """Return the names of the columns of a table that has no header."""
     return [str(number) for number in range(1, n_columns + 1)]
 
 
-def point_out_doubts(table: Table, header: Header, names: Sequence[str]) -> None:
+def note_doubts(table: Table, header: Header, names: Sequence[str]) -> None:
     """Say what was taken for the header, if no name bore it out and it might be another row."""
     if header.n_matches or not table.options.header:
         return
@@ -132,8 +132,8 @@ def _n_up_to_last_filled(table: Table) -> int:
 
 def _note_repeated_names(table: Table) -> None:
     pairs = zip(table.names, table.data.column_names, strict=True)
-    if numbered := [name for name, heading in pairs if name != heading]:
-        table.note(f"columns of {table.title} that share a name are called {listing(numbered)}")
+    if renamed := [name for name, heading in pairs if name != heading]:
+        table.note(f"columns of {table.title} that share a name are called {listing(renamed)}")
 
 
 def _mark_repeated_headers(table: Table) -> None:
@@ -149,7 +149,7 @@ def _mark_repeated_headers(table: Table) -> None:
 
 
 def _mark_further_headers(table: Table) -> None:
-    rows, names = _keys(table, 0, HEADER_SEARCH_ROWS), table.data.column_names
+    rows, names = _keys(table, 0, HEAD_ROWS), table.data.column_names
     for position in reversed(range(min(_MOST_FURTHER_HEADERS, len(rows)))):
         if _is_heading(rows[position], names, rows[position + 1 :], is_first=position == 0):
             # Those above it are headers too, unless one has a figure.

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, TextIO
 from cotrain.tables import _limits as limits
 from cotrain.tables._cells import Cell, mixed_table, text_of, texts_array
 from cotrain.tables._errors import TableError
-from cotrain.tables._formats.header import numbered_names
+from cotrain.tables._formats.header import numbered
 from cotrain.tables._names import distinct_names, name_key, unused_name
 from cotrain.tables._table import Table
 from cotrain.tables._text import reading_text
@@ -38,9 +38,10 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
             blank.row_word = "line"
         else:
             blank.row_word, records = "item", partial(_items, rows, blank)
-        names, positions = _find_columns(records(), blank)
+        names, positions, n_rows = _find_columns(records(), blank)
         yield blank.holding(mixed_table(names, []), [], texts_array([]))
-        for some in _in_chunks(records(), len(names)):
+        remaining, size = iter(records()), path.stat().st_size // n_rows + len(names)
+        while some := list(islice(remaining, _CHARACTERS_AT_ONCE // size + 1)):
             numbers, texts, objects = zip(*some, strict=True)
             cells = [[None] * len(names) for _ in some]
             for row, record in zip(cells, objects, strict=True):
@@ -82,9 +83,7 @@ def _object(value: Any, table: Table, number: int) -> dict[str, Cell]:
 def _rows_of_document(path: Path, file: TextIO, table: Table, wanted: set[str]) -> list[Any] | None:
     """Return the rows of a file that is one JSON value, or None if it has a row on each line."""
     start = list(islice(filter(None, map(str.strip, file)), 2))
-    if not start or (
-        len(start) == 2 and start[0].endswith(("}", "]")) and start[1][0] not in ",]}"
-    ):
+    if not start or (start[1:] and start[0][-1] in "]}" and start[1][0] not in ",]}"):
         return None
     if path.stat().st_size > limits.BYTES.most:
         raise TableError(f"{table.title} is one JSON value of over 1 GiB; save it as JSON Lines")
@@ -100,7 +99,7 @@ def _rows_of_document(path: Path, file: TextIO, table: Table, wanted: set[str]) 
                     f"{table.title} has lists where objects would name the columns; save it with "
                     "orient='records', or pass --no-header to call them 1, 2, ..."
                 )
-            return _named(value, numbered_names(len(first)), table)
+            return _named(value, numbered(len(first)), table)
         case list():
             return value
         case dict() if value and (table.format == "json" or len(start) > 1):
@@ -144,12 +143,14 @@ def _named(rows: list[Any], names: list[str], table: Table, index: Any = None) -
     return [dict(zip(keys, row, strict=True)) for row in rows]
 
 
-def _find_columns(records: Iterable[_Record], table: Table) -> tuple[list[str], dict[str, int]]:
-    """Return the names, and for each key the position of its column."""
+def _find_columns(
+    records: Iterable[_Record], table: Table
+) -> tuple[list[str], dict[str, int], int]:
+    """Return the names, the position of each key's column, and the last row's number."""
     names: list[str] = []
     positions: dict[str, int] = {}
     by_key: dict[str, int] = {}
-    for *_, record in records:
+    for number, _, record in records:  # noqa: B007
         for name in [name for name in record if name not in positions]:
             # "Title" here and "title" there are one column, unless a row has both.
             position = by_key.setdefault(name_key(name), len(names))
@@ -160,18 +161,7 @@ def _find_columns(records: Iterable[_Record], table: Table) -> tuple[list[str], 
             positions[name] = position
     if not names:
         raise TableError(f"{table.title} is empty; expected {_EXPECTED}")
-    return names, positions
-
-
-def _in_chunks(records: Iterable[_Record], width: int) -> Iterator[list[_Record]]:
-    chunk, size = [], 0
-    for record in records:
-        chunk.append(record)
-        if (size := size + len(record[1]) + width) >= _CHARACTERS_AT_ONCE:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    return names, positions, number
 
 
 def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:

@@ -1,8 +1,10 @@
 """Parquet. Rows are numbered from 1, as there is no header row."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,8 +23,6 @@ from cotrain.tables._table import Table
 _BYTES_AT_ONCE = 2**22
 _ROWS_AT_ONCE = 64, 8192
 _ROWS_OF_CATEGORIES_AT_ONCE = 65_536
-# It stands for whole numbers that a column of floats could not hold.
-_LONG = pa.uint64()
 
 
 def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
@@ -39,9 +39,7 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
             n_rows = 0
             for batch in file.iter_batches(size, use_threads=False):
                 batch.validate(full=True)
-                yield blank.holding(
-                    pa.Table.from_batches([batch]), np.arange(len(batch)) + n_rows + 1
-                )
+                yield blank.holding(pa.table(batch), np.arange(len(batch)) + n_rows + 1)
                 n_rows += len(batch)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise TableError(
@@ -84,13 +82,11 @@ def unpacked_size(data: pa.Table) -> int:
 
 def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
     """Write the table with its types and metadata. A column that has no one type becomes text."""
-    tables: Iterator[pa.Table] = (chunk.data for chunk in chunks)
-    first = next(tables)
-    tables = chain([first], tables)
+    first = next(chunks).data
+    tables: Iterator[pa.Table] = chain([first], (chunk.data for chunk in chunks))
     if any(map(pa.types.is_union, first.schema.types)):
         tables = _with_one_type_a_column(tables)
-    first = next(tables)
-    names = distinct_names(first.column_names)
+    first, names = next(tables), distinct_names(first.column_names)
     schema = first.rename_columns(names).schema.with_metadata(first.schema.metadata or {})
     with pq.ParquetWriter(file, schema) as writer:
         for data in chain([first], tables):
@@ -99,49 +95,37 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
 
 def _with_one_type_a_column(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """Set the chunks aside on disk, since the last may show that a column has no one type."""
-    kinds: dict[int, set[pa.DataType]] = {}
-    n_chunks = 0
+    samples: defaultdict[int, dict[Hashable, Cell]] = defaultdict(dict)
     with TemporaryFile() as aside:
         for data in tables:
-            for position, column in enumerate(data.columns):
-                if pa.types.is_union(column.type):
-                    found = kinds.setdefault(position, {pa.null()})
-                    found.update(_type_of(python_cells(part)) for part in column.chunks)
+            for at in (at for at, kind in enumerate(data.schema.types) if pa.types.is_union(kind)):
+                samples[at] |= {_shape(cell): cell for cell in python_cells(data[at])}
             pickle.dump(data, aside)
-            n_chunks += 1
+        end, kinds = aside.tell(), {at: _type_of([*s.values()]) for at, s in samples.items()}
         aside.seek(0)
-        for _ in range(n_chunks):
+        while aside.tell() < end:
             data = pickle.load(aside)
-            for position, found in kinds.items():
-                kind = _common_type(found)
-                parts = [_typed(python_cells(part), kind) for part in data[position].chunks]
-                name = data.column_names[position]
-                data = data.set_column(position, name, pa.chunked_array(parts, kind))
+            for at, kind in kinds.items():
+                cells = python_cells(data[at])
+                if kind == pa.string():
+                    cells = [None if cell is None else text_of(cell) for cell in cells]
+                data = data.set_column(at, data.column_names[at], pa.array(cells, kind))
             yield data
+
+
+def _shape(cell: Cell) -> Hashable:
+    """Return all that bears on the type that a cell needs."""
+    if isinstance(cell, list):
+        return frozenset(map(_shape, cell))
+    is_whole = isinstance(cell, int)
+    return str(cell) if isinstance(cell, Decimal) else (type(cell), is_whole and cell.bit_length())
 
 
 def _type_of(cells: Sequence[Cell]) -> pa.DataType:
     # Left to itself, Arrow would take a 5 among dates for a date, and true among numbers for 1.
-    values = [value for cell in cells for value in (cell if isinstance(cell, list) else [cell])]
+    values = (value for cell in cells for value in (cell if isinstance(cell, list) else [cell]))
     types = set(map(type, values)) - {type(None)}
     if types <= {int, float} or (len(types) == 1 and types.isdisjoint({dict, list})):
         with suppress(pa.ArrowException, OverflowError):
-            kind = pa.array(cells).type
-            is_long = kind == pa.int64() and any(abs(value or 0) > 2**53 for value in values)
-            return _LONG if is_long else kind
+            return pa.array(cells).type
     return pa.string()
-
-
-def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
-    if _LONG in kinds:
-        return pa.int64() if kinds <= {_LONG, pa.int64(), pa.null()} else pa.string()
-    with suppress(pa.ArrowException):
-        schemas = [pa.schema({"x": kind}) for kind in kinds]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-    return pa.string()
-
-
-def _typed(cells: Sequence[Cell], kind: pa.DataType) -> pa.Array:
-    if kind == pa.string():
-        cells = [None if cell is None else text_of(cell) for cell in cells]
-    return pa.array(cells, kind)

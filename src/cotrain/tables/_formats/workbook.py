@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, islice, product, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 from types import NoneType
 from typing import Any, BinaryIO, NamedTuple
@@ -28,13 +28,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from cotrain.tables import _limits as limits
 from cotrain.tables._cells import Cell, is_empty, mixed_table, text_of
 from cotrain.tables._errors import TableError, listing, quoted
-from cotrain.tables._formats.header import (
-    HEADER_SEARCH_ROWS,
-    Header,
-    find_header,
-    numbered_names,
-    point_out_doubts,
-)
+from cotrain.tables._formats.header import HEAD_ROWS, Header, find_header, note_doubts, numbered
 from cotrain.tables._names import find_name
 from cotrain.tables._table import Table
 
@@ -85,24 +79,23 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
     limits.CELLS.check(sum(m.size["rows"] * m.size["columns"] for m in merges), blank.title)
     for row in chain(rows, formats):
         row += [None] * (width - len(row))
-    n_above, names = 0, numbered_names(width)
+    n_above, names = 0, numbered(width)
     if blank.options.header:
         n_above, names = _read_header(rows, header.position + 1, merges)
-    point_out_doubts(blank, header._replace(position=max(0, n_above - 1)), names)
+    note_doubts(blank, header._replace(position=max(0, n_above - 1)), names)
     merges = [merge for merge in merges if merge.min_row > n_above]
     captions = [merge.min_row for merge in merges if not _spread(merge, rows, formats)]
     for merge in merges:
         merge.shift(row_shift=1 - n_above)
     blank.style = _Style(sheet.title, merges, is_partial)
-    step, kind = max(HEADER_SEARCH_ROWS, _CELLS_AT_ONCE // width), pa.list_(pa.string())
+    step, kind = max(HEAD_ROWS, _CELLS_AT_ONCE // width), pa.list_(pa.string())
     yield blank.holding(mixed_table(names, []), [], pa.array([], kind))
     for start in range(n_above, len(rows), step):
         some = slice(start, start + step)
         data = mixed_table(names, rows[some])
-        chunk = blank.holding(
-            data, range(start + 1, start + 1 + len(data)), pa.array(formats[some], kind)
-        )
-        chunk.is_data &= ~np.isin(chunk.row_numbers, captions)
+        numbers = np.arange(len(data)) + start + 1
+        chunk = blank.holding(data, numbers, pa.array(formats[some], kind))
+        chunk.is_data &= ~np.isin(numbers, captions)
         yield chunk
 
 
@@ -142,7 +135,7 @@ def _find_sheet(workbook: Any, table: Table, wanted: set[str]) -> tuple[Any, Hea
     for sheet in sheets:
         # Many programs state a wrong size, to which openpyxl would cut the sheet.
         sheet.reset_dimensions()
-        if header := find_header(list(islice(sheet.values, HEADER_SEARCH_ROWS)), wanted):
+        if header := find_header(list(islice(sheet.values, HEAD_ROWS)), wanted):
             found.append((sheet, header))
     if not found:
         raise TableError(f"{table.title} is empty; expected a header and rows below it")
@@ -200,9 +193,8 @@ def _read_header(
     last = min(max([number, *(merge.max_row for merge in own)]), len(rows))
     if own and last == number < len(rows):  # A name may stand over names.
         covered = {at for merge in own for at in range(merge.min_col - 1, merge.max_col)}
-        last += all(
-            type(c) is (str if at in covered else NoneType) for at, c in enumerate(rows[last])
-        )
+        kinds = [str if at in covered else NoneType for at in range(width)]
+        last += list(map(type, rows[last])) == kinds
     columns = zip(*rows[first - 1 : last], strict=True)
     names = [next(filter(None, map(text_of, reversed(cells))), "") for cells in columns]
     for merge in own:
@@ -220,10 +212,8 @@ def _spread(merge: CellRange, rows: list[list[Cell]], formats: list[list[str | N
         return False
     for grid in rows, formats:
         grid += [[None] * width for _ in range(len(grid), min(merge.max_row, _MOST_ROWS))]
-        for row, column in product(
-            grid[top : merge.max_row], range(left, min(merge.max_col, width))
-        ):
-            row[column] = grid[top][left]
+        for row in grid[top : merge.max_row]:
+            row[left : merge.max_col] = [grid[top][left]] * (min(merge.max_col, width) - left)
     return True
 
 
@@ -252,9 +242,7 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
 
 def _with_formats(table: Table) -> Iterator[tuple[Sequence[Cell], Sequence[str | None]]]:
     # As text, or a spreadsheet would make a number of the choice 007, and a date of 1-2.
-    formats: Iterator[Any] = repeat(
-        [FORMAT_TEXT if n in table.choices else None for n in table.names]
-    )
+    formats: Any = repeat([FORMAT_TEXT if name in table.choices else None for name in table.names])
     if table.format == "xlsx" and table.originals is not None:
         formats = (each.as_py() for each in table.originals)
     return zip((row.cells for row in table.rows()), formats, strict=False)
