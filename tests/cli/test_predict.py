@@ -3,11 +3,15 @@
 import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+from numpy.testing import assert_allclose
 
 import cotrain
 from cotrain.cli import main
@@ -150,6 +154,81 @@ def test_the_model_remembers_that_its_table_had_no_header(run):
     table = write_csv(Path("t.csv"), rows, first)
     run("label", table, "--no-header", "--columns", "1,2", "--label-column", "3", "--model", "n")
     assert run("predict", "n", table, "--out", "o.csv", "--json").json["n_answered"] == 12
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_probabilities_are_a_column_for_each_class(predict, separator):
+    predict([*ROWS, ["x", "", "", ""]], HEADER, "m", "--probabilities", delimiter=separator)
+    model, written = cotrain.load("m"), read_csv(Path("out.csv"), delimiter=separator)
+    found = [[float(row[f"probability_{c}"] or "nan") for c in model.classes] for row in written]
+    assert_allclose(found, model.predict_proba(pd.read_csv("in.csv", sep=separator)), atol=1e-6)
+
+
+def test_a_loaded_model_takes_one_record_or_a_list_of_them():
+    model, records = cotrain.load("m"), [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    assert list(model.predict(records)) == [row[3] for row in ROWS]
+    assert_allclose(model.predict_proba(records[-1]), model.predict_proba(records)[-1:])
+    assert model.predict([]).shape == (0,)
+
+
+def in_small_chunks(monkeypatch):
+    for module in "delimited", "json":
+        monkeypatch.setattr(f"cotrain.tables._formats.{module}._CHARACTERS_AT_ONCE", 1500)
+    monkeypatch.setattr("cotrain.tables._formats.parquet._ROWS_AT_ONCE", (25, 25))
+    monkeypatch.setattr("cotrain.tables._formats.workbook._CELLS_AT_ONCE", 1)
+
+
+@pytest.mark.parametrize("extension", [".csv", ".jsonl", ".parquet", ".xlsx"])
+def test_the_size_of_the_chunks_changes_nothing(run, monkeypatch, extension):
+    rows = [*news(120), HEADER, *[["x", "=1+1", "Zwölf", ""]] * 40, ["Total", "1", "2", ""]]
+    write_table(table := Path("in" + extension), HEADER, rows)
+    arguments = "predict", "m", table, "--out", "out.csv", "--probabilities", "--json"
+    whole = run(*arguments).json, Path("out.csv").read_bytes()
+    in_small_chunks(monkeypatch)
+    assert (run(*arguments).json, Path("out.csv").read_bytes()) == whole
+    assert (whole[0]["n_rows"], whole[0]["n_answered"]) == (162, 20)
+
+
+def test_the_last_chunk_settles_how_the_first_reads_its_dates(run, monkeypatch):
+    rows = [
+        [f"{day:02}/{month:02}/2024", "ab"[month > 6]] for day in (2, 20) for month in range(1, 13)
+    ]
+    table = write_csv(Path("t.csv"), rows, ["day", "label"])
+    run("label", table, "--label-column", "label", "--model", "n")
+    in_small_chunks(monkeypatch)
+    write_csv(table, [["01/11/2024"]] * 300 + [["12/30/2024"], ["12/31/2024"]], ["day"])
+    assert run("predict", "n", table, "--out", "o.csv", "--json").json["predictions"]["a"] == 300
+
+
+def test_a_late_mistake_leaves_the_earlier_output(predict, monkeypatch):
+    predict(ROWS)
+    before = Path("out.csv").read_bytes()
+    in_small_chunks(monkeypatch)
+    assert "line 92" in predict([*ROWS * 3, [*ROWS[0], "extra"]]).err
+    assert Path("out.csv").read_bytes() == before
+
+
+def test_the_command_imports_neither_scikit_learn_nor_pandas():
+    command = "-X", "importtime", "-m", "cotrain", "predict", "m", "news.csv", "--out", "out.csv"
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    assert not re.search(r" (sklearn|pandas)\.", done.stderr)
+    assert " pyarrow." in done.stderr
+
+
+def test_the_remedy_for_an_imported_file_works(run):
+    options = "label", "news.csv", "--columns", "body", "--classes", "café,b", "--model", "n"
+    run(*options, "--questions", "q.xlsx", "--batch", 2)
+    book = openpyxl.load_workbook("q.xlsx")
+    sheet = book.copy_worksheet(book.worksheets[0])
+    sheet.cell(2, sheet.max_column, "café")
+    book.save("q.xlsx")
+    assert "--sheet q.xlsx=Sheet1" in run(*options, "--import", "q.xlsx").err
+    found = run(*options, "--import", "q.xlsx", "--sheet", f"q.xlsx={sheet.title}", "--json")
+    assert found.json["n_labels"] == 1
+    Path("e.csv").write_text("body,label\nthé,café\nno,b\n", "cp1252")
+    more = *options, "--examples", "e.csv", "--questions", "r.csv"
+    assert "--encoding e.csv=cp1252" in run(*more).err
+    assert run(*more, "--encoding", "e.csv=cp1252").status == 0
 
 
 def test_a_header_alone_gives_a_header(predict):

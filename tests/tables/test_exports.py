@@ -13,6 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cotrain._labelling.labels import read_labels
+from cotrain.cli._table_options import read_options
 from cotrain.tables._errors import TableError
 from cotrain.tables._formats import ReadOptions, delimited, open_table, write_table
 from tests.tables.test_real_files import copied, read, sheet_at
@@ -135,7 +137,7 @@ def test_repeated_names_are_numbered_and_a_copy_keeps_them(tmp_path, extension):
 )
 def test_a_label_that_is_not_one_plain_value_becomes_no_class(sheet_of, odd, message):
     with pytest.raises(TableError, match=f"line 4 .*{message}"):
-        sheet_of(x=["a", "b", odd]).labels("x")
+        read_labels(sheet_of(x=["a", "b", odd]), "x")
 
 
 @pytest.mark.parametrize(
@@ -149,14 +151,14 @@ def test_a_label_that_is_not_one_plain_value_becomes_no_class(sheet_of, odd, mes
     ],
 )
 def test_labels_that_only_look_odd_are_classes(sheet_of, labels):
-    assert list(sheet_of(x=labels).labels("x")) == labels
+    assert list(read_labels(sheet_of(x=labels), "x")) == labels
 
 
 def test_the_named_classes_settle_a_doubtful_label(sheet_of):
     sheet = sheet_of(x=["0", "1", "-1.0", "0#1"])
-    assert list(sheet.labels("x", ["0", "1", "0#1"])) == ["0", "1", "", "0#1"]
+    assert list(read_labels(sheet, "x", ["0", "1", "0#1"])) == ["0", "1", "", "0#1"]
     assert "no label" in sheet.table.notes[0]
-    assert sheet.labels("x", ["-1", "0", "1"])[2] == "-1.0"
+    assert read_labels(sheet, "x", ["-1", "0", "1"])[2] == "-1.0"
 
 
 @pytest.mark.parametrize("columns", [None, ["title", "n"]])
@@ -250,10 +252,10 @@ def test_each_file_can_have_its_own_sheet_and_encoding(tmp_path, monkeypatch):
     for path in paths:
         path.touch()
     encodings, sheets = ["cp1252", "./a=b.csv=mac-roman"], ["x=y", "c.xlsx=Ann"]
-    options = ReadOptions.from_flags(table, encodings, sheets)
+    options = read_options(table, encodings, sheets)
     found = [(o.encoding, o.sheet) for o in (options, *map(options.for_file, (batch, other)))]
     assert found == [("cp1252", "x=y"), ("mac-roman", None), ("cp1252", "Ann")]
-    assert ReadOptions.from_flags(batch, None, ["Bo"]).for_file(other).sheet == "Bo"
+    assert read_options(batch, None, ["Bo"]).for_file(other).sheet == "Bo"
 
 
 def outcome(path):

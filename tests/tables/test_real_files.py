@@ -20,6 +20,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cotrain._labelling.labels import read_labels
 from cotrain.tables import TableViews
 from cotrain.tables import _limits as limits
 from cotrain.tables._errors import TableError
@@ -280,19 +281,19 @@ def test_lists_of_labels_and_of_numbers_are_understood_in_every_format(tmp_path,
     rows = zip(X.tolist(), [["sport"], [], None, ["money"]], strict=True)
     write_table(path := tmp_path / f"t{extension}", ["v", "label"], rows)
     sheet = Sheet(open_table(path, ["label"], ReadOptions()), None, ["label"])
-    assert list(sheet.labels("label")) == ["sport", "", "", "money"]
+    assert list(read_labels(sheet, "label")) == ["sport", "", "", "money"]
     assert_allclose(TableViews().fit_transform(sheet), TableViews().fit_transform({"v": X}), 1e-5)
 
 
 def test_a_label_is_its_name_however_it_is_stored(tmp_path, sheet_of):
     cells = ["['a']", "[7]", "[x]", "NA", "1.50", " ", "[null]", "NaN", "null"]
-    labels = sheet_of(x=cells, y="1" * 9).labels("x")
+    labels = read_labels(sheet_of(x=cells, y="1" * 9), "x")
     assert list(labels) == ["a", "7", "[x]", "NA", "1.50", "", "", "NaN", "null"]
     numbers = pa.array(map(Decimal, ["0", "10", "1.5", "2.05"]), pa.decimal128(38, 10))
     pq.write_table(pa.table({"x": numbers}), tmp_path / "t.parquet")
-    assert list(sheet_at(tmp_path / "t.parquet").labels("x")) == ["0", "10", "1.5", "2.05"]
+    assert list(read_labels(sheet_at(tmp_path / "t.parquet"), "x")) == ["0", "10", "1.5", "2.05"]
     with pytest.raises(TableError, match=r"line 3 .* 2 labels"):
-        sheet_of(x=['["a"]', '["a", "b"]']).labels("x")
+        read_labels(sheet_of(x=['["a"]', '["a", "b"]']), "x")
 
 
 @pytest.mark.parametrize(

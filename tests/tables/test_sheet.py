@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from cotrain._old_formats.stream_words import words_of
 from cotrain.tables._cells import Cells
 from cotrain.tables._errors import TableError
 from cotrain.tables._formats import ReadOptions, open_table
 from cotrain.tables._kinds import is_id, kind_of
 from cotrain.tables._sheet import Sheet
-from cotrain.tables._words import words_of
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_the_kind_of_a_column_follows_from_its_cells(cells, kind):
         ("nice👍", ["nice", "👍"]),
     ],
 )
-def test_words_are_found_in_any_script(text, words):
+def test_the_oldest_models_find_words_in_any_script(text, words):
     assert words_of(text) == words
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cotrain._data.text import unguarded
 from cotrain._labelling.identity import near_copies, texts_of
+from cotrain._labelling.labels import read_labels
 from cotrain._labelling.ledger import UNNAMED, Ledger, Offer, settled_answers
 from cotrain._labelling.outputs import Output
 from cotrain._labelling.record import Answer, AnswerRecord
@@ -109,7 +110,7 @@ class _Reader:
         """Yield what the file says of each row that the table still has."""
         table, classes = self._table, self._session.classes
         sheet, column, about = self._as_batch() if self._is_batch() else self._as_export()
-        labels = sheet.labels(column, classes.names)
+        labels = read_labels(sheet, column, classes.names)
         answered = [(line, text) for line, text in enumerate(labels) if name_key(text)]
         for line, text in answered:
             (row, batch), label = about[line], classes.get(text) or classes.get(unguarded(text))

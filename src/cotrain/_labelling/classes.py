@@ -8,20 +8,22 @@ from functools import partial
 import numpy as np
 
 from cotrain._data.labels import MISSING
+from cotrain._labelling.labels import read_labels
 from cotrain._labelling.record import Answer, AnswerRecord
-from cotrain.tables import _limits as limits
 from cotrain.tables._errors import TableError, listing, quoted
 from cotrain.tables._names import name_key, near_matches, tidy
 from cotrain.tables._sheet import Sheet
+
+_MOST_CLASSES = 1000
 
 
 def checked_classes(names: Sequence[str], source: str) -> list[str]:
     """Return `names` tidied, if they can serve as classes. `source` says where they are from."""
     classes = [tidy(name) for name in names]
-    if not 2 <= len(classes) <= limits.MOST_CLASSES:
+    if not 2 <= len(classes) <= _MOST_CLASSES:
         raise TableError(
             f"{source} has {len(classes):,} {'class' if len(classes) == 1 else 'classes'} "
-            f"({listing(classes) or 'it is empty'}); expected 2 to {limits.MOST_CLASSES:,}"
+            f"({listing(classes) or 'it is empty'}); expected 2 to {_MOST_CLASSES:,}"
         )
     # Python hands over an argument's undecodable bytes as surrogates, which no file can hold.
     if garbled := [name for name in classes if name.encode(errors="ignore").decode() != name]:
@@ -147,7 +149,7 @@ class LabelColumn:
     def __init__(self, sheet: Sheet, name: str, classes: Sequence[str] | None) -> None:
         self._sheet = sheet
         self._name = name
-        self._texts, self._codes = sheet.labels(name, classes or ()).distinct()
+        self._texts, self._codes = read_labels(sheet, name, classes or ()).distinct()
         self._keys = [name_key(text) for text in self._texts]
         self.has_label = np.array([bool(key) for key in self._keys], dtype=bool)[self._codes]
         if not self.has_label.any():
@@ -190,7 +192,7 @@ class LabelColumn:
 def find_classes(sheet: Sheet, column: str | None, examples: Sequence[Answer]) -> list[str]:
     """Return the classes that a partly filled column and the examples show."""
     names = [example.label for example in examples if example.label]
-    if column is not None and sheet.labels(column).is_filled().any():
+    if column is not None and read_labels(sheet, column).is_filled().any():
         names += LabelColumn(sheet, column, None).classes
     if len(names := distinct(names)) < 2:
         raise TableError("give --classes to label rows yourself, or --label-column to read labels")
@@ -199,7 +201,7 @@ def find_classes(sheet: Sheet, column: str | None, examples: Sequence[Answer]) -
 
 def known_labels(sheet: Sheet, name: str, classes: Classes) -> dict[int, str]:
     """Return the class of each row that has one in a partly filled column."""
-    texts, codes = sheet.labels(name, classes.names).distinct()
+    texts, codes = read_labels(sheet, name, classes.names).distinct()
     _, first_rows = np.unique(codes, return_index=True)
     labels = [
         name_key(text) and classes.named(text, sheet.table.place(int(sheet.row_numbers[row])))

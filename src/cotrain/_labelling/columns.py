@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from cotrain._labelling.labels import read_labels
 from cotrain.tables._errors import TableError, listing
 from cotrain.tables._formats import ReadOptions, Table
 from cotrain.tables._frames import frame_table
@@ -46,7 +47,9 @@ def without_labels(sheet: Sheet, label_columns: Sequence[str], classes: Sequence
 
     Where classes are as plain as 0 and 1, or yes and no, several such columns are indicators.
     """
-    spellings = classes or [t for name in label_columns for t in sheet.labels(name).distinct()[0]]
+    spellings = classes or [
+        t for name in label_columns for t in read_labels(sheet, name).distinct()[0]
+    ]
     keys, own = set(map(name_key, spellings)) - {""}, written_by_cotrain(sheet)
     values = {name: _values_among(sheet, name, keys) for name in sheet.in_views if name not in own}
     alike = [name for name, found in values.items() if found]

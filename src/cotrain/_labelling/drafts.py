@@ -14,6 +14,7 @@ from cotrain._labelling.classes import Classes, checked_classes
 from cotrain._labelling.columns import as_at_labelling, columns_present, written_by_cotrain
 from cotrain._labelling.examples import encode_examples
 from cotrain._labelling.identity import Rows
+from cotrain._labelling.labels import read_labels
 from cotrain._labelling.ledger import Ledger
 from cotrain._labelling.model import TableClassifier, TableModel
 from cotrain._labelling.record import Answer
@@ -71,7 +72,7 @@ class ColumnDrafts(DraftSource):
         self._confidence = confidence
         hidden = [self._draft, *([] if columns else written_by_cotrain(sheet))]
         self.rows = Rows(sheet, [name for name in sheet.ids + sheet.in_views if name not in hidden])
-        if not sheet.labels(self._draft, classes).is_filled().any():
+        if not read_labels(sheet, self._draft, classes).is_filled().any():
             raise TableError(
                 f"column {quoted(draft)} is empty; to label a table from nothing, use cotrain label"
             )
@@ -79,7 +80,7 @@ class ColumnDrafts(DraftSource):
         self.names = list(classes) or self._find_classes(sources)
 
     def labels(self, classes: Classes) -> Integers:
-        texts, codes = self.rows.sheet.labels(self._draft, classes.names).distinct()
+        texts, codes = read_labels(self.rows.sheet, self._draft, classes.names).distinct()
         return np.array([classes.number(text) for text in texts], np.int64)[codes]
 
     def drafts(
@@ -100,7 +101,7 @@ class ColumnDrafts(DraftSource):
         """Return the classes that the columns name, each in its commonest spelling."""
         found: dict[str, str] = {}
         for column in columns:
-            texts, codes = self.rows.sheet.labels(column).distinct()
+            texts, codes = read_labels(self.rows.sheet, column).distinct()
             for code in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
                 found.setdefault(name_key(texts[code]), tidy(texts[code]))
         found.pop("", None)

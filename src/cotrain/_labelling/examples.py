@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from cotrain._data.types import Matrix
+from cotrain._labelling.labels import read_labels
 from cotrain._labelling.record import Answer
 from cotrain.tables import TableViews
 from cotrain.tables._errors import TableError, listing
@@ -29,8 +30,14 @@ def read_examples(path: Path, options: ReadOptions, label_columns: Sequence[str]
         )
     sheet = Sheet(table, list(names.values()), [column])
     examples = [
-        Answer(int(sheet.row_numbers[row]), tidy(label), sheet.shown(row), path.name, "file")
-        for row, label in enumerate(sheet.labels(column))
+        Answer(
+            int(sheet.row_numbers[row]),
+            tidy(label),
+            {name: sheet.cells[name][row] for name in sheet.in_views},
+            path.name,
+            "file",
+        )
+        for row, label in enumerate(read_labels(sheet, column))
         if name_key(label)
     ]
     if not examples:

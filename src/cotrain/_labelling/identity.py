@@ -19,11 +19,12 @@ import pyarrow.compute as pc
 
 from cotrain._data.types import Integers
 from cotrain._labelling.record import NO_VALUE, Answer
-from cotrain.tables._cells import Cells, texts_array
+from cotrain.tables._cells import Cells, is_list_of_numbers, texts_array
 from cotrain.tables._encodings import Kind
 from cotrain.tables._errors import TableError
+from cotrain.tables._frames import frame_table
 from cotrain.tables._names import name_key
-from cotrain.tables._sheet import Sheet, frame_contents
+from cotrain.tables._sheet import Sheet
 
 #: Some rows, as the text of each column by its name.
 Texts: TypeAlias = Mapping[str, pa.Array]
@@ -189,7 +190,7 @@ class Rows:
     def fingerprint(self) -> str:
         """A digest of all that is shown, which the file's format and other columns spare."""
         ids = {name: text for name, text in self.texts.items() if name not in self.sheet.in_views}
-        return self.sheet.fingerprint() + (f"-{summary(digests(ids))}" if ids else "")
+        return fingerprint(self.sheet) + (f"-{summary(digests(ids))}" if ids else "")
 
     def cells(self, rows: Sequence[int]) -> list[dict[str, str]]:
         """Return what a person is shown of each of `rows`."""
@@ -248,7 +249,7 @@ class Rows:
         if all(answer.value is not None for answer in answers):
             return np.array([answer.value for answer in answers], np.int64)
         texts = texts_of_answers(answers, self.shown)
-        sheet = frame_contents(pa.table(texts), self.shown)
+        sheet = Sheet(frame_table(pa.table(texts)), self.shown)
         read = _without_twins(digests(by_value(sheet, texts, self.kinds, {})), exact)
         return np.array(
             [v if a.value is None else a.value for a, v in zip(answers, read, strict=True)]
@@ -262,6 +263,20 @@ class Rows:
         rows = np.where((copies < 0) & (held[own] == wanted), own, order[at.clip(max=last)])
         is_found = (held[rows] == wanted) & ((at <= last) | (copies < 0))
         return np.where(is_found, rows, -1)
+
+
+def fingerprint(sheet: Sheet) -> str:
+    """Return a digest of the views' cells, which the file's format and other columns spare."""
+    digest = hashlib.sha256()
+    for cells in (sheet.cells[name] for name in sorted(sheet.in_views, key=name_key)):
+        kind = cells.array.type
+        if is_list_of_numbers(kind) and pa.types.is_floating(kind.value_type):
+            # Spelling them out would take far longer.
+            digest.update(np.asarray(cells.array.flatten(), dtype="<f4").tobytes())
+        else:
+            for text in cells:
+                digest.update(text.encode() + b"\xff")
+    return digest.hexdigest()
 
 
 def summary(numbers: Integers) -> str:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,14 +16,7 @@ from cotrain._labelling.model import TableClassifier
 from cotrain.tables import _limits as limits
 from cotrain.tables._cells import texts_array
 from cotrain.tables._errors import listing
-from cotrain.tables._formats import (
-    ReadOptions,
-    Table,
-    format_of,
-    open_table,
-    reading,
-    write_chunks,
-)
+from cotrain.tables._formats import ReadOptions, Table, format_of, reading, write_chunks
 from cotrain.tables._names import name_key, unused_name
 from cotrain.tables._numbers import Evidence
 from cotrain.tables._sheet import Sheet

@@ -17,7 +17,7 @@ from cotrain._data.labels import MISSING
 from cotrain._data.types import Integers
 from cotrain._labelling.classes import Classes, LabelColumn, checked_classes, distinct
 from cotrain._labelling.drafts import DraftSource
-from cotrain._labelling.identity import Rows, near_copies, summary
+from cotrain._labelling.identity import Rows, fingerprint, near_copies, summary
 from cotrain._labelling.ledger import Ledger, column_source
 from cotrain._labelling.outputs import Output, check_target, has_content
 from cotrain._labelling.privacy import as_private_as
@@ -285,7 +285,7 @@ def _load(rows: Rows, record: AnswerRecord, plan: ReviewPlan) -> tuple[PausedRev
 
         if isinstance(saved, reviews.SavedReview):
             number, classes = reviews.adopt(plan.out, saved, record), list(saved.review.classes)
-            is_same = saved.origin[1] == rows.sheet.fingerprint()
+            is_same = saved.origin[1] == fingerprint(rows.sheet)
             witness = _witness(rows) if is_same else []
             state = PausedReview(saved.rule, classes, record.id, number, 0, witness)
             return state, is_same and reviews.wrote(plan.out, saved, rows)

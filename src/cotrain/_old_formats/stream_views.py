@@ -8,10 +8,10 @@ from scipy import sparse
 from cotrain._data.rows import side_by_side
 from cotrain._data.types import Matrix
 from cotrain._old_formats.stream_columns import Numbers, StreamView, Words
+from cotrain._old_formats.stream_words import words_of
 from cotrain.tables._encodings import Categories
 from cotrain.tables._fields import encode_categories, note_if_strange
 from cotrain.tables._sheet import Sheet
-from cotrain.tables._words import words_of
 
 _MOST_DEVIATIONS = 5.0
 

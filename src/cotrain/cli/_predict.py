@@ -50,18 +50,11 @@ def predict(
     from cotrain._labelling import prediction
     from cotrain._labelling.derive import current_model
     from cotrain._labelling.outputs import Output
-    from cotrain.tables._formats import ReadOptions
 
     min_confidence = as_real("--min-confidence", min_confidence, "[0, 1]")
     output = Output(out, "--out", [table, model], overwrite=overwrite)
-    options = ReadOptions.from_flags(
-        table,
-        encoding,
-        sheet,
-        decimal=decimal,
-        date_order=date_order,
-        ignore_bad_cells=ignore_bad_cells,
-        header=not no_header,
+    options = shared.read_options(
+        table, encoding, sheet, decimal, date_order, ignore_bad_cells, no_header
     )
     notes: list[str] = []
     table_model = current_model(model, table, encoder, notes.append)

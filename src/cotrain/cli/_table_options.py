@@ -1,5 +1,6 @@
 """What ``label``, ``review`` and ``predict`` share: their options, and their remarks."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -7,13 +8,16 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 import typer
 
 from cotrain._data.checks import as_count, require
 from cotrain.cli._options import option
 from cotrain.cli._output import printable, progress_bar
+
+if TYPE_CHECKING:
+    from cotrain.tables._table import ReadOptions
 
 Encoding: TypeAlias = Annotated[
     list[str] | None,
@@ -76,6 +80,36 @@ def person_named(by: str | None) -> str:
     if by is not None and not (name and name.isprintable()):
         raise ValueError(f"--by takes a person's name, got {by!r}")
     return name
+
+
+def read_options(
+    table: Path,
+    encodings: Sequence[str] | None,
+    sheets: Sequence[str] | None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    ignore_bad_cells: bool = False,
+    no_header: bool = False,
+) -> "ReadOptions":
+    """Return how to read a command's `table`. An encoding or sheet is ``NAME`` or ``FILE=NAME``."""
+    from cotrain.tables._table import ReadOptions
+
+    files: dict[str, dict[str, str]] = {"": {}}
+    for setting, flags in ("encoding", encodings), ("sheet", sheets):
+        for file, name in map(_file_and_name, flags or ()):
+            files.setdefault(file, {})[setting] = name
+    own = files[""] | files.get(os.path.realpath(table), {})
+    if ".xlsx" in table.name.lower():  # A sheet that names no file is then the table's alone.
+        files[""].pop("sheet", None)
+    encoding, sheet = own.get("encoding", "utf-8"), own.get("sheet")
+    return ReadOptions(encoding, sheet, decimal, date_order, ignore_bad_cells, not no_header, files)
+
+
+def _file_and_name(flag: str) -> tuple[str, str]:
+    for at in (at for at, sign in enumerate(flag) if sign == "="):
+        if flag[:at] == "-" or os.path.exists(flag[:at]):
+            return os.path.realpath(flag[:at]), flag[at + 1 :]
+    return "", flag
 
 
 def remark(text: str) -> None:

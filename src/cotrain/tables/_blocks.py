@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from cotrain._data.rows import side_by_side
@@ -14,22 +12,9 @@ from cotrain._data.types import Array, Booleans, Integers, Matrix
 from cotrain.tables._cells import texts_array
 from cotrain.tables._encodings import Block, FieldEncoding, Fields, Kind, Meaning, Terms, Vectors
 from cotrain.tables._errors import TableError, listing, quoted
-from cotrain.tables._fields import (
-    encode_fields,
-    fit_field,
-    fit_fields,
-    is_familiar,
-    least_count,
-)
-from cotrain.tables._sheet import Contents
-from cotrain.tables._terms import (
-    Tokens,
-    content_words,
-    cut,
-    encode_terms,
-    fit_terms,
-    has_known_word,
-)
+from cotrain.tables._fields import encode_fields, fit_field, fit_fields, is_familiar, least_count
+from cotrain.tables._sheet import Sheet
+from cotrain.tables._terms import content_words, cut, encode_terms, fit_terms, has_known_word
 
 #: From texts to their embeddings, which have unit length, or are zero for an empty text.
 Embed: TypeAlias = Callable[[Sequence[str]], Array]
@@ -42,7 +27,7 @@ _TOO_PLAIN = "empty, constant, or has no word or value that occurs twice"
 class Featuriser:
     """The work on one table. Its texts are embedded once, for fitting and for encoding."""
 
-    def __init__(self, sheet: Contents[Any], embed: Embed | None) -> None:
+    def __init__(self, sheet: Sheet, embed: Embed | None) -> None:
         self._sheet = sheet
         self._embed = embed
         self._embeddings: Array | None = None
@@ -56,8 +41,7 @@ class Featuriser:
         views: NamedViews = []
         if groups is None:
             terms, encodings = self._fit_columns(list(kinds), kinds, rows)
-            if terms:
-                views.append(("words", [terms]))
+            views += [("words", [terms])] if terms else []
             if self._embed and texts:
                 views.append(("meaning", [self._fit_meaning(texts, rows)]))
             elif terms and (words := content_words(terms)):
@@ -96,7 +80,7 @@ class Featuriser:
     ) -> tuple[Terms | None, list[FieldEncoding]]:
         terms = None
         if texts := [column for column in columns if kinds[column] == "text"]:
-            terms = fit_terms(self._joined(texts).take(rows), texts, least_count(len(rows)))
+            terms = fit_terms(self._sheet.joined(texts).take(rows), texts, least_count(len(rows)))
         others = [column for column in columns if kinds[column] != "text"]
         fitted = (fit_field(self._sheet, column, kinds[column], rows) for column in others)
         return terms, [encoding for encoding in fitted if encoding]
@@ -127,7 +111,7 @@ class Featuriser:
         if isinstance(block, Meaning):
             embeddings, self._embeddings = self._embedded(block.columns, block.is_joined), None
             return _centred(embeddings, block.mean)
-        tokens = self._tokens(block.columns)
+        tokens = self._sheet.tokens(block.columns)
         features = encode_terms(block, tokens)
         if self._noted.isdisjoint(block.columns):  # Content words say nothing more than words.
             self._noted.update(block.columns)
@@ -136,11 +120,6 @@ class Featuriser:
             remark = f"most texts in {listing(block.columns)} have no word that the model knows"
             self._sheet.table.note(remark, remark, n_unknown, among=n_filled)
         return features
-
-    def _tokens(self, columns: Sequence[str]) -> Tokens:
-        if (key := tuple(columns)) not in self._sheet.tokens:
-            self._sheet.tokens[key] = cut(self._joined(columns))
-        return self._sheet.tokens[key]
 
     def familiar(self, blocks: Iterable[Block]) -> Booleans:
         """Mark the rows that hold anything that the `blocks` know."""
@@ -153,31 +132,20 @@ class Featuriser:
                         marks |= is_familiar(encoding, self._sheet)
             elif isinstance(block, Terms) and seen.isdisjoint(block.columns):
                 seen.update(block.columns)
-                marks |= has_known_word(block, self._tokens(block.columns))
+                marks |= has_known_word(block, self._sheet.tokens(block.columns))
         return marks
 
     def _embedded(self, columns: list[str], is_joined: bool = False) -> Array:
         assert self._embed is not None
         if self._embeddings is None:
             first, *others = [columns] if is_joined else [[column] for column in columns]
-            total = self._embed(self._joined(first).to_pylist())
+            total = self._embed(self._sheet.joined(first).to_pylist())
             for group in others:
-                total += self._embed(self._joined(group).to_pylist())
+                total += self._embed(self._sheet.joined(group).to_pylist())
             if others:
                 total /= np.linalg.norm(total, axis=1, keepdims=True).clip(min=1e-12)
             self._embeddings = total
         return self._embeddings
-
-    def _joined(self, columns: Sequence[str]) -> pa.Array:
-        """Return for each row its filled cells in `columns`, with full stops between them."""
-        joined = pa.nulls(len(self._sheet), pa.large_string())
-        full_stop = pa.scalar(". ", pa.large_string())
-        for column in columns:
-            if (cells := self._sheet.cells.get(column)) is not None:
-                text = pc.if_else(cells.is_filled(), cells.text, None)
-                both = pc.binary_join_element_wise(joined, text, full_stop)
-                joined = pc.coalesce(both, joined, text)
-        return joined.fill_null("")
 
 
 def encode_names(view: Sequence[Block], classes: Sequence[object], embed: Embed | None) -> Matrix:

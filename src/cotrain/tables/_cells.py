@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -23,17 +24,12 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _LISTS = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
 _UNPACKED_AT_ONCE = 4096
-_ARROW_TYPES = {
-    str: pa.large_string(),
-    float: pa.float64(),
-    datetime: pa.timestamp("us"),
-    date: pa.date32(),
-    time: pa.time64("us"),
-    timedelta: pa.duration("us"),
-    Decimal: pa.large_string(),
-    dict: pa.large_string(),
-}
-_CODES = {kind: code for code, kind in enumerate(_ARROW_TYPES)} | {type(None): 0}
+# The parts of a mixed column. Decimals and JSON are held as their text.
+_PARTS = dict.fromkeys((str, Decimal, dict), pa.large_string()) | {float: pa.float64()}
+_PARTS |= {datetime: pa.timestamp("us"), date: pa.date32(), time: pa.time64("us")}
+_PARTS |= {timedelta: pa.duration("us")}
+_N_SPELT = 3
+_CODES = {kind: code for code, kind in enumerate(_PARTS)} | {type(None): 0}
 # Whatever JSON can spell is held so, since Arrow has no integer or list that holds them all.
 _CODES |= dict.fromkeys((bool, int, list), _CODES[dict])
 _PARSERS: dict[int, Any] = {_CODES[Decimal]: Decimal, _CODES[dict]: json.loads}
@@ -77,21 +73,16 @@ def texts_array(texts: Sequence[str | None]) -> pa.Array:
 
 def mixed_array(cells: Sequence[Cell]) -> pa.Array:
     """Return a column in which each cell has a type of its own, as in a workbook or in JSON."""
-    parts: list[list[Cell]] = [[] for _ in _ARROW_TYPES]
+    parts: list[list[Cell]] = [[] for _ in _PARTS]
     codes, offsets = [], []
     for cell in cells:
         code = 0 if getattr(cell, "tzinfo", None) else _CODES.get(type(cell), 0)
         codes.append(code)
         offsets.append(len(parts[code]))
-        is_spelt = cell is not None and (code == 0 or code in _PARSERS)
-        parts[code].append(text_of(cell) if is_spelt else cell)
-    children = [
-        texts_array(part) if kind == pa.large_string() else pa.array(part, kind)
-        for part, kind in zip(parts, _ARROW_TYPES.values(), strict=True)
-    ]
-    return pa.UnionArray.from_dense(
-        pa.array(codes, pa.int8()), pa.array(offsets, pa.int32()), children
-    )
+        parts[code].append(text_of(cell) if code < _N_SPELT and cell is not None else cell)
+    children = list(map(texts_array, parts[:_N_SPELT]))
+    children += map(pa.array, parts[_N_SPELT:], [*_PARTS.values()][_N_SPELT:])
+    return pa.UnionArray.from_dense(pa.array(codes, "int8"), pa.array(offsets, "int32"), children)
 
 
 def mixed_table(names: Sequence[str], rows: Sequence[Sequence[Cell]]) -> pa.Table:
@@ -120,10 +111,8 @@ def python_cells(array: pa.Array | pa.ChunkedArray) -> list[Cell]:
             array = array.cast(pa.string()).cast(pa.float64())
         elif pa.types.is_timestamp(array.type):
             array = array.cast(pa.timestamp("us", array.type.tz))
-        elif pa.types.is_time64(array.type):
-            array = array.cast(pa.time64("us"))
-        elif pa.types.is_duration(array.type):
-            array = array.cast(pa.duration("us"))
+        elif pa.types.is_time64(array.type) or pa.types.is_duration(array.type):
+            array = array.cast(_PARTS[time if pa.types.is_time64(array.type) else timedelta])
     # Python's own times stop at microseconds, so finer ones go as text.
     if array.type == pa.duration("ns"):
         return [None if n is None else f"{n} ns" for n in array.cast(pa.int64()).to_pylist()]
@@ -157,16 +146,17 @@ def without_views(array: pa.Array) -> pa.Array:
 
 def _decoded(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
-        values = _decoded(array.dictionary)
-        return values.take(array.indices)
+        return _decoded(array.dictionary).take(array.indices)
     # Few of Arrow's functions take half floats.
     return array.cast(pa.float32()) if array.type == pa.float16() else without_views(array)
 
 
-def _parts(array: pa.Array) -> Iterator[pa.Array]:
+def parts_of(array: pa.Array) -> Iterator[pa.Array]:
+    """Yield slices that are small enough to be held as Python objects."""
     return (array.slice(at, _UNPACKED_AT_ONCE) for at in range(0, len(array), _UNPACKED_AT_ONCE))
 
 
+@dataclass(eq=False)
 class Cells:
     """A column's cells, packed: a Python object for each would take several times the memory.
 
@@ -179,9 +169,8 @@ class Cells:
         cells that were typed as text have.
     """
 
-    def __init__(self, array: pa.Array, is_number: Booleans) -> None:
-        self.array = array
-        self.is_number = is_number
+    array: pa.Array
+    is_number: Booleans
 
     @classmethod
     def of(cls, cells: Sequence[Cell]) -> Self:
@@ -213,7 +202,7 @@ class Cells:
         """The cells as a CSV file would hold them."""
         if self.array.type == pa.large_string() or is_numeric(self.array.type):
             return self.array.cast(pa.large_string()).fill_null("")
-        cells = (cell for part in _parts(self.array) for cell in python_cells(part))
+        cells = (cell for part in parts_of(self.array) for cell in python_cells(part))
         return pa.array(map(text_of, cells), pa.large_string())
 
     def take(self, rows: Integers) -> Self:
@@ -232,7 +221,7 @@ class Cells:
         return np.asarray(self.array.is_valid(), dtype=bool)
 
     def __iter__(self) -> Iterator[str]:
-        return (text for part in _parts(self.text) for text in part.to_pylist())
+        return (text for part in parts_of(self.text) for text in part.to_pylist())
 
     def __len__(self) -> int:
         return len(self.is_number)

@@ -26,11 +26,8 @@ _LAST_SHORT_YEAR = 2029
 _BY_ORDER = {"dmy": "%d %m", "mdy": "%m %d"}
 _DAY_AND_TIME = re.compile(r"(.*?)(?:[, t]+(?:at )?(\d\d?:\d\d.*))?", re.DOTALL)
 # A date that has lost its format is a spreadsheet's count of days, or Unix seconds or milliseconds.
-_COUNTS = {
-    r"\d{5}(\.\d+)?": (1, 0),
-    r"\d{9,10}": (86_400, 25_569),
-    r"-?\d{12,13}": (86_400_000, 25_569),
-}
+_COUNTS = {r"\d{5}(\.\d+)?": 1, r"\d{9,10}": 86_400, r"-?\d{12,13}": 86_400_000}
+_UNIX_DAY_ZERO = 25_569
 _WORD = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]{3})[a-z]*")
 
 
@@ -50,9 +47,9 @@ def read_dates(cells: Cells) -> Readings:
 
 
 def _days(text: str, order: str, day_of: Callable[[str, str], date | None]) -> float:
-    for pattern, (in_a_day, start) in _COUNTS.items() if text[1:5].isdigit() else ():
+    for pattern, in_a_day in _COUNTS.items() if text[1:5].isdigit() else ():
         if re.fullmatch(pattern, text):
-            return start + float(text) / in_a_day
+            return float(text) / in_a_day + (in_a_day > 1) * _UNIX_DAY_ZERO
     moment = None
     with suppress(ValueError):
         if text[4:5] == text[7:8] == "-" or (len(text) == 8 and text.isdigit()):

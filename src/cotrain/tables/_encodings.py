@@ -1,10 +1,7 @@
 """What was fitted to a table's columns, as plain data. Reading it from a file needs no extra."""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias
-
-import numpy as np
 
 from cotrain._data.types import Floats
 from cotrain.storage import stored
@@ -12,7 +9,7 @@ from cotrain.storage import stored
 Kind: TypeAlias = Literal["text", "number", "date", "category", "vector"]
 
 
-@stored("CategoriesColumn", column="column", keys="keys")
+@stored("CategoriesColumn", annotated=True)
 @dataclass(frozen=True)
 class Categories:
     """A feature for each category. An empty cell or a new category has none."""
@@ -26,19 +23,8 @@ class Categories:
     def n_features(self) -> int:
         return len(self.keys)
 
-    def _restore(self) -> None:
-        if not 0 < len(self.keys) == len(set(self.keys)):
-            raise ValueError("a column's categories are missing or repeated")
 
-
-@stored(
-    "RampsColumn",
-    column="column",
-    kind="kind",
-    knots="knots",
-    median="median",
-    convention="convention",
-)
+@stored("RampsColumn", annotated=True)
 @dataclass(frozen=True)
 class Ramps:
     """Numbers or dates as features that each rise from 0 to 1 between one knot and the next.
@@ -57,15 +43,8 @@ class Ramps:
     def n_features(self) -> int:
         return len(self.knots) - 1
 
-    def _restore(self) -> None:
-        _check_finite(self.knots, np.array([self.median]))
-        if len(self.knots) < 2 or not (self.knots[1:] > self.knots[:-1]).all():
-            raise ValueError("a column's knots do not rise")
-        if self.convention and (self.convention in ".,") != (self.kind == "number"):
-            raise ValueError("a column's convention is not of its kind")
 
-
-@stored("VectorsColumn", column="column", mean="mean")
+@stored("VectorsColumn", annotated=True)
 @dataclass(frozen=True)
 class Vectors:
     """Lists of numbers of one length, as they are. A missing number counts as its `mean`."""
@@ -79,14 +58,11 @@ class Vectors:
     def n_features(self) -> int:
         return len(self.mean)
 
-    def _restore(self) -> None:
-        _check_finite(self.mean)
-
 
 FieldEncoding: TypeAlias = Categories | Ramps | Vectors
 
 
-@stored("FieldsBlock", encodings="encodings", mean="mean", length="length")
+@stored("FieldsBlock", annotated=True)
 @dataclass(frozen=True)
 class Fields:
     """Some columns' features side by side, less their `mean`, over a row's typical `length`.
@@ -106,16 +82,8 @@ class Fields:
     def n_features(self) -> int:
         return sum(encoding.n_features for encoding in self.encodings)
 
-    def _restore(self) -> None:
-        if not (self.encodings and 0 < self.length < math.inf):
-            raise ValueError("its fields have no features, or an impossible length")
-        if self.mean is not None:
-            _check_finite(self.mean)
-            if len(self.mean) != self.n_features:
-                raise ValueError("its fields and their mean do not match")
 
-
-@stored("TermsBlock", columns="columns", terms="terms", weights="weights")
+@stored("TermsBlock", annotated=True)
 @dataclass(frozen=True, eq=False)
 class Terms:
     """Joined text as binary tf-idf of unit length. A term is a token, or two with a space."""
@@ -127,11 +95,6 @@ class Terms:
     @property
     def n_features(self) -> int:
         return len(self.terms)
-
-    def _restore(self) -> None:
-        _check_finite(self.weights)
-        if len(self.weights) != len(self.terms):
-            raise ValueError("its terms and their weights do not match")
 
 
 @stored("MeaningBlock", annotated=True)
@@ -150,9 +113,6 @@ class Meaning:
     @property
     def n_features(self) -> int:
         return len(self.mean)
-
-    def _restore(self) -> None:
-        _check_finite(self.mean)
 
 
 #: A view is one block, or several side by side.
@@ -175,11 +135,3 @@ class EncoderIdentity:
     pooling: list[str] | None
     probe: str
     embedding: Floats
-
-    def _restore(self) -> None:
-        _check_finite(self.embedding)
-
-
-def _check_finite(*arrays: Floats) -> None:
-    if not all(array.ndim == 1 and len(array) and np.isfinite(array).all() for array in arrays):
-        raise ValueError("what was fitted to a column is not a list of finite numbers")

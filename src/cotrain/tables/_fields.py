@@ -1,6 +1,7 @@
 """From columns of categories, numbers, dates and vectors to features."""
 
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from typing import Any, Literal, cast
 
@@ -12,7 +13,7 @@ from cotrain._data.types import Array, Booleans, Integers, Matrix
 from cotrain.tables._encodings import Categories, FieldEncoding, Fields, Kind, Ramps, Vectors
 from cotrain.tables._errors import quoted
 from cotrain.tables._names import category_key
-from cotrain.tables._sheet import Contents
+from cotrain.tables._sheet import Sheet
 
 _MOST_CATEGORIES = 10_000
 _MOST_DENSE_CATEGORIES = 512
@@ -27,9 +28,7 @@ def least_count(n_rows: int) -> int:
     return 2 if n_rows >= _ROWS_TO_EXPECT_REPEATS else 1
 
 
-def fit_field(
-    sheet: Contents[Any], column: str, kind: Kind, rows: Integers
-) -> FieldEncoding | None:
+def fit_field(sheet: Sheet, column: str, kind: Kind, rows: Integers) -> FieldEncoding | None:
     """Fit to some `rows` of a column, or return None if it tells no rows apart."""
     if kind == "number" or kind == "date":
         return _fit_ramps(sheet, column, kind, rows)
@@ -38,16 +37,14 @@ def fit_field(
         if not vectors.size or not vectors.ptp(axis=0).filled(0).any():
             return None
         return Vectors(column, vectors.mean(axis=0, dtype=float).filled(0))
-    counts: Counter[str] = Counter()
-    for text, count in Counter(sheet.cells[column].take(rows)).items():
-        counts[category_key(text)] += count
+    counts = Counter(map(cache(category_key), sheet.cells[column].take(rows)))
     common = counts.most_common(_MOST_CATEGORIES)
     keys = sorted(key for key, count in common if key and count >= least_count(len(rows)))
     return Categories(column, keys) if keys and len(counts) > 1 else None
 
 
 def _fit_ramps(
-    sheet: Contents[Any], column: str, kind: Literal["number", "date"], rows: Integers
+    sheet: Sheet, column: str, kind: Literal["number", "date"], rows: Integers
 ) -> Ramps | None:
     values, convention = sheet.read(column, kind)
     # Halved, so that no difference of two of them overflows.
@@ -61,22 +58,20 @@ def _fit_ramps(
     return Ramps(column, kind, 2 * knots, float(2 * np.median(halves)), cast(Any, convention))
 
 
-def fit_fields(sheet: Contents[Any], encodings: list[FieldEncoding], rows: Integers) -> Fields:
+def fit_fields(sheet: Sheet, encodings: list[FieldEncoding], rows: Integers) -> Fields:
     """Find how to centre the features of `encodings`, and bring `rows` to a mean square of 1."""
     means, variance = [], 0.0
     for encoding in encodings:
         features = _encode(encoding, sheet, rows).astype(float)
         means.append(np.asarray(features.mean(axis=0)).ravel())
-        if sparse.issparse(features):
-            variance += float(means[-1] @ (1 - means[-1]))
-        else:
-            variance += float(features.var(axis=0).sum())
+        is_flags = sparse.issparse(features)
+        variance += float(means[-1] @ (1 - means[-1]) if is_flags else features.var(axis=0).sum())
     n_categories = sum(each.n_features for each in encodings if isinstance(each, Categories))
     mean = np.concatenate(means) if n_categories <= _MOST_DENSE_CATEGORIES else None
     return Fields(encodings, mean, variance**0.5 or 1.0)
 
 
-def encode_fields(fields: Fields, sheet: Contents[Any]) -> Matrix:
+def encode_fields(fields: Fields, sheet: Sheet) -> Matrix:
     """Return the features of each row. A column that `sheet` lacks is read as empty."""
     parts = (_encode(encoding, sheet, slice(None)) for encoding in fields.encodings)
     if fields.mean is None:
@@ -96,7 +91,7 @@ def encode_fields(fields: Fields, sheet: Contents[Any]) -> Matrix:
     return features
 
 
-def _encode(encoding: FieldEncoding, sheet: Contents[Any], rows: Integers | slice) -> Matrix:
+def _encode(encoding: FieldEncoding, sheet: Sheet, rows: Integers | slice) -> Matrix:
     if isinstance(encoding, Categories):
         return encode_categories(encoding, sheet)[rows]
     if isinstance(encoding, Ramps):
@@ -108,7 +103,7 @@ def _encode(encoding: FieldEncoding, sheet: Contents[Any], rows: Integers | slic
     return vectors
 
 
-def encode_categories(encoding: Categories, sheet: Contents[Any]) -> Matrix:
+def encode_categories(encoding: Categories, sheet: Sheet) -> Matrix:
     """Return a 1 in each row at its category, if it has one that is known."""
     positions = np.full(len(sheet), -1)
     if encoding.column in sheet.cells:
@@ -121,7 +116,7 @@ def encode_categories(encoding: Categories, sheet: Contents[Any]) -> Matrix:
     return sparse.csr_matrix((ones, (rows, positions[rows])), (len(sheet), encoding.n_features))
 
 
-def _encode_ramps(encoding: Ramps, sheet: Contents[Any], rows: Integers | slice) -> Array:
+def _encode_ramps(encoding: Ramps, sheet: Sheet, rows: Integers | slice) -> Array:
     knots = encoding.knots / 2
     halves = np.full(len(sheet), np.nan)
     if encoding.column in sheet.cells:
@@ -140,7 +135,7 @@ def _is_far(encoding: Ramps, halves: Array) -> Booleans:
     return np.asarray(np.abs(halves - halves.clip(low, high)) > high - low)
 
 
-def is_familiar(encoding: FieldEncoding, sheet: Contents[Any]) -> Booleans:
+def is_familiar(encoding: FieldEncoding, sheet: Sheet) -> Booleans:
     """Mark the cells that hold a known category, a number near the known ones, or a vector."""
     if isinstance(encoding, Categories):
         return np.asarray(encode_categories(encoding, sheet).getnnz(axis=1) > 0)
@@ -150,7 +145,7 @@ def is_familiar(encoding: FieldEncoding, sheet: Contents[Any]) -> Booleans:
     return ~np.isnan(halves) & ~_is_far(encoding, halves)
 
 
-def note_if_strange(sheet: Contents[Any], column: str, is_strange: Booleans) -> None:
+def note_if_strange(sheet: Sheet, column: str, is_strange: Booleans) -> None:
     """Point out a column that seems to be in other units or codes than the model knows."""
     is_filled = sheet.cells[column].is_filled()
     rows = np.flatnonzero(is_strange & is_filled)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cotrain.tables._cells import mixed_array, text_of
-from cotrain.tables._names import name_key
+from cotrain.tables._names import distinct_names, name_key
 from cotrain.tables._table import Table
 
 
@@ -17,13 +17,14 @@ def frame_table(frame: Any, wanted: Iterable[str] | None = None) -> Table:
     if len(lengths := set(map(len, columns))) > 1:
         raise ValueError(f"the columns must be of one length, got {sorted(lengths)}")
     names, n_rows = list(map(str, names)), max(lengths, default=0)
-    keys = set(map(name_key, names if wanted is None else wanted))
+    distinct = distinct_names(names)
+    keys = set(map(name_key, distinct if wanted is None else wanted))
     arrays = [
-        _array(column) if name_key(name) in keys or names.count(name) > 1 else pa.nulls(n_rows)
-        for name, column in zip(names, columns, strict=True)
+        _array(column) if name_key(name) in keys else pa.nulls(n_rows)
+        for name, column in zip(distinct, columns, strict=True)
     ]
-    blank = Table("the frame", keeps_empty_rows=True)
-    return blank.holding(pa.Table.from_arrays(arrays, names), np.arange(n_rows))
+    data = pa.Table.from_arrays(arrays, names)
+    return Table("the frame", keeps_empty_rows=True).holding(data, np.arange(n_rows))
 
 
 def _columns(frame: Any) -> tuple[list[Any], list[Any]]:
@@ -57,7 +58,5 @@ def _array(column: Any) -> pa.Array | pa.ChunkedArray:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError):
         gaps = column.isna() if hasattr(column, "isna") else [False] * len(column)
-        cells = (
-            cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in column
-        )
+        cells = (c.tolist() if isinstance(c, np.ndarray | np.generic) else c for c in column)
         return mixed_array([None if gap else cell for cell, gap in zip(cells, gaps, strict=True)])

@@ -9,11 +9,14 @@ from cotrain.tables._dates import read_dates
 from cotrain.tables._encodings import Kind
 from cotrain.tables._names import name_key
 from cotrain.tables._numbers import read_numbers
+from cotrain.tables._terms import UNSPACED
 from cotrain.tables._vectors import holds_vectors
-from cotrain.tables._words import words_of
 
 _SAMPLE_SIZE = 1000
 _FEW = 30
+# A word has two characters or more. To `re`, the vowel signs of some scripts are none.
+_SPACED = "[\\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff]"
+_WORD = re.compile(f"[{UNSPACED}](?=[{UNSPACED}])|(?:(?![{UNSPACED}]){_SPACED}){{2,}}")
 _CODE = re.compile(r"0\d+")
 _LEAST_SHARE_OF_CODES = 0.02
 _ID_NAME = re.compile(
@@ -46,7 +49,7 @@ def kind_of(sample: Cells) -> Kind:
         return "category" if n_codes > max(1, _LEAST_SHARE_OF_CODES * len(sample)) else "number"
     if read_dates(sample).share_read() > needed_share:
         return "date"
-    mean_words = sum(len(words_of(text)) for text in distinct) / max(1, len(distinct))
+    mean_words = sum(len(_WORD.findall(text)) for text in distinct) / max(1, len(distinct))
     # Names of countries or towns are many, but short, and each comes again and again.
     most_words = 3 if has_few_values else 2 if len(distinct) <= len(sample) / 4 else 1.2
     return "category" if mean_words <= most_words else "text"

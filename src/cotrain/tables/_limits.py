@@ -27,5 +27,3 @@ BYTES_IN_CHUNKS = Limit(2**38, "bytes (256 GiB) uncompressed")
 ROWS = Limit(5_000_000, "rows")
 COLUMNS = Limit(16_384, "columns")
 CELLS = Limit(100_000_000, "cells")
-
-MOST_CLASSES = 1000

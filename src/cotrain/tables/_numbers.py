@@ -51,14 +51,9 @@ class Evidence:
     has_doubly_marked: bool
 
     def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(
-            {
-                convention: n + other.n_misfits[convention]
-                for convention, n in self.n_misfits.items()
-            },
-            self.n_conflicts + other.n_conflicts,
-            self.has_doubly_marked or other.has_doubly_marked,
-        )
+        n_misfits = {key: n + other.n_misfits[key] for key, n in self.n_misfits.items()}
+        is_marked = self.has_doubly_marked or other.has_doubly_marked
+        return Evidence(n_misfits, self.n_conflicts + other.n_conflicts, is_marked)
 
     def convention(self) -> str | None:
         """Return the convention that more cells fit, if there is one."""
@@ -152,11 +147,8 @@ def _read_clocks(text: pa.Array) -> Floats:
 
 def _read_dressed(text: pa.Array) -> dict[str, Floats]:
     """Read numbers that may have grouped digits, an accountant's sign, a currency or a unit."""
-    text = pc.utf8_normalize(text, "NFKC")
-    text = pc.replace_substring(
-        pc.replace_substring_regex(text, "[\u2212\u2013]", "-"), "\u2019", "'"
-    )
-    parts = pc.extract_regex(text, _DRESSED)
+    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[\u2212\u2013]", "-")
+    parts = pc.extract_regex(pc.replace_substring(text, "\u2019", "'"), _DRESSED)
 
     def part(*names: str) -> pa.Array:
         fields = [pc.struct_field(parts, name).cast(pa.string()) for name in names]
@@ -164,9 +156,8 @@ def _read_dressed(text: pa.Array) -> dict[str, Floats]:
 
     signs = part("sign", "inner_sign", "closing_sign")
     is_negative = _matches(signs, r"^(-|\(\))$")
-    is_percentage = _matches(part("unit"), "^%$")
     factor = np.where(is_negative, -1.0, 1.0)
-    divisor = np.where(is_percentage, 100.0, 1.0)
+    divisor = np.where(_matches(part("unit"), "^%$"), 100.0, 1.0)
     digits = part("digits")
     has_digits = _matches(digits, r"\d")
     fits = has_digits & (is_negative | _matches(signs, r"^\+?$"))
@@ -174,10 +165,10 @@ def _read_dressed(text: pa.Array) -> dict[str, Floats]:
 
     values: dict[str, Floats] = {}
     for mark in (".", ","):
-        bare = pc.replace_substring(
-            pc.replace_substring_regex(digits, _GROUPING[mark], ""), ",", "."
+        bare = pc.replace_substring_regex(digits, _GROUPING[mark], "")
+        number = pc.binary_join_element_wise(
+            pc.replace_substring(bare, ",", "."), part("exponent"), ""
         )
-        number = pc.binary_join_element_wise(bare, part("exponent"), "")
         values[mark] = factor * _floats(number, fits & _matches(digits, _DIGITS[mark])) / divisor
     return values
 

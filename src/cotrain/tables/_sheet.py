@@ -1,33 +1,28 @@
 """The named columns of a table, in memory, and the numbers and dates in them."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
-from typing import Any, Generic, Literal, TypeVar
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cotrain._data.types import Array, Floats, Integers
-from cotrain.tables._cells import Cells
 from cotrain.tables._dates import read_dates
 from cotrain.tables._encodings import Kind
 from cotrain.tables._errors import TableError, quoted
-from cotrain.tables._frames import frame_table
 from cotrain.tables._kinds import is_id, kind_of, sample_of
-from cotrain.tables._labels import read_labels
 from cotrain.tables._names import find_name, name_key
 from cotrain.tables._numbers import Readings, read_numbers
 from cotrain.tables._table import Table
-from cotrain.tables._terms import Tokens
-from cotrain.tables._vectors import floats_within, read_vectors
-
-_SourceT = TypeVar("_SourceT", bound=Table)
+from cotrain.tables._terms import Tokens, cut
+from cotrain.tables._vectors import read_vectors
 
 _OPTIONS = {"number": "--decimal . or --decimal ,", "date": "--date-order dmy or --date-order mdy"}
 
 
-class Contents(Generic[_SourceT]):
+class Sheet:
     """The columns that are worked on. In a file, its rows are those that hold data in a view.
 
     Empty rows, repeated headers and totals are left out here, so they can sway nothing after.
@@ -36,34 +31,34 @@ class Contents(Generic[_SourceT]):
 
     Attributes
     ----------
-    cells
-        The columns, under the names by which they were asked for.
-    ids
-        The columns that were left out for being ids.
-    tokens
-        The tokens of some columns' joined text, once they have been cut.
-    places
-        For each row, its position among all the rows of `table`.
-    row_numbers
-        For each row, the number by which its owner would look for it.
+    cells, ids
+        The columns, under the names by which they were asked for, and the ids that were left out.
+    places, row_numbers
+        For each row, its position in `table`, and the number by which its owner would look for it.
     """
 
     def __init__(
         self,
-        table: _SourceT,
+        table: Table,
         in_views: Sequence[str] | None,
         others: Sequence[str] = (),
         no_ids: Iterable[str] = (),
     ) -> None:
         self.table = table
-        self.in_views = _all_but(table, others) if in_views is None else list(in_views)
+        taken = _find_columns(table, others).values() if in_views is None else ()
+        rest = (n for at, n in enumerate(table.names) if name_key(n) and at not in taken)
+        self.in_views = list(rest if in_views is None else in_views)
         self.positions = _find_columns(table, [*self.in_views, *others])
         self.cells = {name: table.cells(position) for name, position in self.positions.items()}
         self.ids: list[str] = []
-        self.tokens: dict[tuple[str, ...], Tokens] = {}
+        self._tokens: dict[tuple[str, ...], Tokens] = {}
         self._readings: dict[tuple[str, str], Readings] = {}
         if in_views is None:
-            self._leave_out_ids(set(map(name_key, no_ids)))
+            kept = set(map(name_key, no_ids))
+            ids = [n for n in self.in_views if name_key(n) not in kept and is_id(n, self.cells[n])]
+            self.ids = ids if len(ids) < len(self.in_views) else []
+            self.in_views = [name for name in self.in_views if name not in self.ids]
+            self.cells = {name: cells for name, cells in self.cells.items() if name not in self.ids}
         is_filled = np.full(len(table), table.keeps_empty_rows)
         for name in self.in_views:
             is_filled |= self.cells[name].is_filled()
@@ -73,32 +68,8 @@ class Contents(Generic[_SourceT]):
         if len(self.places) < self.n_table_rows:
             self.cells = {name: cells.take(self.places) for name, cells in self.cells.items()}
 
-    def _leave_out_ids(self, kept: set[str]) -> None:
-        candidates = (name for name in self.in_views if name_key(name) not in kept)
-        ids = [name for name in candidates if is_id(name, self.cells[name])]
-        if len(ids) < len(self.in_views):
-            self.ids = ids
-            for name in ids:
-                self.in_views.remove(name)
-                del self.cells[name], self.positions[name]
-
     def __len__(self) -> int:
         return len(self.places)
-
-    def shown(self, row: int) -> dict[str, str]:
-        """Return a row's cells in the views."""
-        return {name: self.cells[name][row] for name in self.in_views}
-
-    def fingerprint(self) -> str:
-        """Return a digest of the views' cells, which the file's format and other columns spare."""
-        digest = hashlib.sha256()
-        for name in sorted(self.in_views, key=name_key):
-            if (numbers := floats_within(self.cells[name])) is not None:
-                digest.update(numbers.tobytes())  # Spelling them out would take far longer.
-                continue
-            for text in self.cells[name]:
-                digest.update(text.encode() + b"\xff")
-        return digest.hexdigest()
 
     def cite(self, name: str, row: int) -> str:
         """Return the words that lead a person to a cell."""
@@ -112,9 +83,19 @@ class Contents(Generic[_SourceT]):
         is_declared = pa.types.is_dictionary(stored_as) and not self.table.format
         return "category" if is_declared and kind != "text" else kind
 
-    def labels(self, name: str, classes: Sequence[str] = ()) -> Cells:
-        """Return a column of labels, each as its name, and empty where there is none."""
-        return read_labels(self.cells[name], classes, partial(self.cite, name), self.table.note)
+    def joined(self, columns: Sequence[str]) -> pa.Array:
+        """Return for each row its filled cells in `columns`, with full stops between them."""
+        joined, full_stop = pa.nulls(len(self), pa.large_string()), pa.scalar(". ", "large_string")
+        for cells in (self.cells[column] for column in columns if column in self.cells):
+            text = pc.if_else(cells.is_filled(), cells.text, None)
+            joined = pc.coalesce(pc.binary_join_element_wise(joined, text, full_stop), joined, text)
+        return joined.fill_null("")
+
+    def tokens(self, columns: Sequence[str]) -> Tokens:
+        """Return the tokens of the `joined` text, which is cut only once."""
+        if (key := tuple(columns)) not in self._tokens:
+            self._tokens[key] = cut(self.joined(columns))
+        return self._tokens[key]
 
     def values(self, name: str, kind: Literal["number", "date"]) -> Floats:
         """Return a column as numbers, or dates as days, with NaN where there is none."""
@@ -193,21 +174,6 @@ class Contents(Generic[_SourceT]):
                 cure += ", or label with another --kind for the column"
             raise TableError(f"{problem}; {self.table.cure(cure)}")
         self.table.note(f"{problem}; it is read as empty", topic=("misfits", name))
-
-
-class Sheet(Contents[Table]):
-    """The contents of a table on disk."""
-
-
-def frame_contents(frame: Any, columns: Sequence[str] | None, no_ids: Iterable[str] = ()) -> Sheet:
-    """Return the `columns`, or all but ids, of a pandas, Polars or Arrow frame."""
-    return Sheet(frame_table(frame, columns), columns, no_ids=no_ids)
-
-
-def _all_but(table: Table, others: Sequence[str]) -> list[str]:
-    taken = set(_find_columns(table, others).values())
-    named = enumerate(table.names)
-    return [name for position, name in named if name_key(name) and position not in taken]
 
 
 def _find_columns(table: Table, names: Iterable[str]) -> dict[str, int]:

@@ -3,21 +3,22 @@
 import os
 import shlex
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TextIO
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from cotrain._data.types import Booleans, Integers
 from cotrain.tables._cells import Cell, Cells, python_cells
 from cotrain.tables._dates import Order
 from cotrain.tables._names import distinct_names
 from cotrain.tables._numbers import DecimalMark, Evidence
-
-_ROWS_AT_ONCE = 1024
+from cotrain.tables._text import reading_text
 
 
 @dataclass(frozen=True)
@@ -37,34 +38,12 @@ class ReadOptions:
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict, compare=False)
     is_main_table: bool = True
 
-    @classmethod
-    def from_flags(
-        cls, table: Path, encodings: Sequence[str] | None, sheets: Sequence[str] | None, **rest: Any
-    ) -> Self:
-        """Return the options of a command's `table`. Each flag is ``NAME`` or ``FILE=NAME``."""
-        files: dict[str, dict[str, str]] = {"": {}}
-        for option, flags in ("encoding", encodings), ("sheet", sheets):
-            for flag in flags or ():
-                file, name = _file_and_name(flag)
-                files.setdefault(file, {})[option] = name
-        own: dict[str, Any] = files[""] | files.get(os.path.realpath(table), {})
-        if ".xlsx" in table.name.lower():  # A sheet that names no file is then the table's alone.
-            files[""].pop("sheet", None)
-        return cls(**own, **rest, files=files)
-
     def for_file(self, path: Path) -> Self:
         """Return the options of another input of the same command."""
         own = {**self.files.get("", {"encoding": self.encoding})}
         own |= self.files.get(os.path.realpath(path), {})
         encoding, sheet = own.get("encoding", "utf-8"), own.get("sheet")
         return replace(self, encoding=encoding, sheet=sheet, header=True, is_main_table=False)
-
-
-def _file_and_name(flag: str) -> tuple[str, str]:
-    for at in (at for at, sign in enumerate(flag) if sign == "="):
-        if flag[:at] == "-" or os.path.exists(flag[:at]):
-            return os.path.realpath(flag[:at]), flag[at + 1 :]
-    return "", flag
 
 
 class Row(NamedTuple):
@@ -104,7 +83,7 @@ class Table:
     row_numbers: Integers = field(default_factory=lambda: np.arange(0))
     is_data: Booleans = field(default_factory=lambda: np.ones(0, dtype=bool))
     style: Any = None
-    originals: pa.ChunkedArray | None = None
+    originals: pa.Array | pa.ChunkedArray | None = None
     n_added: int = 0
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     row_word: str = "row"
@@ -125,28 +104,17 @@ class Table:
         pairs = zip(headings, distinct_names(headings), strict=True)
         return [name if heading.strip() else heading for heading, name in pairs]
 
-    def holding(
-        self, data: pa.Table, row_numbers: Sequence[int] | Integers, originals: Any = None
-    ) -> Self:
+    def holding(self, data: pa.Table, row_numbers: ArrayLike, originals: Any = None) -> Self:
         """Return these rows of the same file."""
-        return replace(
-            self,
-            data=data,
-            row_numbers=np.asarray(row_numbers, dtype=np.int64),
-            is_data=np.ones(len(row_numbers), dtype=bool),
-            originals=None if originals is None else pa.chunked_array([originals]),
-        )
+        numbers, is_data = np.asarray(row_numbers, np.int64), np.ones(len(data), dtype=bool)
+        return replace(self, data=data, row_numbers=numbers, is_data=is_data, originals=originals)
 
     def slice(self, start: int, stop: int) -> Self:
         """Return some consecutive rows."""
         rows = slice(start, min(stop, len(self)))
-        return replace(
-            self,
-            data=self.data[rows],
-            row_numbers=self.row_numbers[rows],
-            is_data=self.is_data[rows],
-            originals=None if self.originals is None else self.originals[rows],
-        )
+        originals = None if self.originals is None else self.originals[rows]
+        part = self.holding(self.data[rows], self.row_numbers[rows], originals)
+        return replace(part, is_data=self.is_data[rows])
 
     def extended(self, names: Sequence[str], columns: Sequence[pa.Array]) -> Self:
         """Return the table with more columns."""
@@ -162,9 +130,15 @@ class Table:
     def rows(self, first_column: int = 0) -> Iterator[Row]:
         """Yield the rows, each with a Python value for every column from the first."""
         numbers = iter(self.row_numbers.tolist())
-        for batch in self.data.to_batches(_ROWS_AT_ONCE):
+        for batch in self.data.to_batches(max_chunksize=1024):
             for cells in zip(*map(python_cells, batch.columns[first_column:]), strict=True):
                 yield Row(next(numbers), cells)
+
+    def text(self, path: Path) -> AbstractContextManager[TextIO]:
+        """Open the text of the table's file, whose bytes are at `path`."""
+        return reading_text(
+            path, self.options.encoding, self.title, self.flag("--encoding", "cp1252")
+        )
 
     def place(self, row_number: int) -> str:
         """Return the words that lead a person to a row."""

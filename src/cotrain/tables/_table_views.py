@@ -15,6 +15,7 @@ from cotrain._data.types import Booleans, Integers, Label, Matrix
 from cotrain.storage import stored
 from cotrain.storage._archive import write
 from cotrain.storage._files import FilePath
+from cotrain.storage._schema import Unsaved
 from cotrain.tables._encoders.cache import default_folder
 from cotrain.tables._encoders.encoder import Encoder, EncoderLike
 from cotrain.tables._encodings import Block, EncoderIdentity, Fields, Kind, Ramps
@@ -23,27 +24,13 @@ from cotrain.tables._names import find_name
 
 if TYPE_CHECKING:
     from cotrain.tables._blocks import Featuriser
-    from cotrain.tables._sheet import Contents
+    from cotrain.tables._sheet import Sheet
 
 # A word that is not seen twice in this many rows is too rare to be learnt from a person's answers.
 _MOST_ROWS_TO_FIT = 50_000
 
 
-@stored(
-    "TableViews",
-    wanted_columns="_wanted_columns",
-    groups="_groups",
-    stated_kinds="_stated_kinds",
-    seed="_seed",
-    wanted_encoder="_wanted_encoder",
-    uses_cache="_uses_cache",
-    views="_views",
-    view_names="_view_names",
-    kinds="_kinds",
-    ids="_ids",
-    encoder="_identity",
-    joined="_joined",
-)
+@stored("TableViews", annotated=True, encoder="_identity")
 class TableViews:
     """Makes views for `cotrain.PoolCoTraining` from the columns of a frame.
 
@@ -100,8 +87,8 @@ class TableViews:
     _kinds: dict[str, Kind]
     _ids: list[str]
     _identity: EncoderIdentity | None
-    _cache_folder: Path | None
-    _progress: bool | None
+    _cache_folder: Unsaved[Path | None]
+    _progress: Unsaved[bool | None]
     _joined: bool
 
     def __init__(
@@ -183,10 +170,7 @@ class TableViews:
     def use_encoder(self, encoder: EncoderLike) -> Self:
         """Hand over the encoder again, after loading: a callable, or a folder that has moved.
 
-        Raises
-        ------
-        ValueError
-            If the views were fitted with another encoder.
+        If the views were fitted with another encoder, this raises a `ValueError`.
         """
         if not (callable(encoder) or isinstance(encoder, str | os.PathLike)):
             raise TypeError(f"encoder must be a name, a folder or a callable, got {encoder!r}")
@@ -215,8 +199,7 @@ class TableViews:
         """Do as `fit`, and return the views of all the rows of `frame`."""
         self._check_use(y)
         with _contents(frame, self._wanted_columns, self._stated_kinds) as sheet:
-            featuriser = self._fit(sheet, rows)
-            return self._encode(featuriser)
+            return self._encode(self._fit(sheet, rows))
 
     def transform(self, frame: Any) -> Any:
         """Return the views of `frame`: float32 arrays or CSR matrices, with a row for each row."""
@@ -225,8 +208,7 @@ class TableViews:
 
         with _contents(frame, self.columns) as sheet:
             has_text = any(self._kinds.get(column) == "text" for column in sheet.cells)
-            featuriser = Featuriser(sheet, self._fitted_encoder() if has_text else None)
-            return self._encode(featuriser)
+            return self._encode(Featuriser(sheet, self._fitted_encoder() if has_text else None))
 
     def hints(self, classes: Iterable[Label]) -> list[Matrix] | None:
         """Return views with a stand-in row for each class, made from its name; None without text.
@@ -299,7 +281,7 @@ class TableViews:
         views = [featuriser.encode(view) for view in self._views]
         return side_by_side(views) if self._joined else views
 
-    def _fit(self, sheet: "Contents[Any]", rows: Iterable[int] | None) -> "Featuriser":
+    def _fit(self, sheet: "Sheet", rows: Iterable[int] | None) -> "Featuriser":
         from cotrain.tables._blocks import Featuriser
 
         chosen = self._rows_to_fit(len(sheet), rows)
@@ -358,14 +340,15 @@ def _names(argument: str, names: Sequence[str]) -> list[str]:
 @contextmanager
 def _contents(
     frame: Any, columns: Sequence[str] | None, no_ids: Iterable[str] = ()
-) -> Iterator["Contents[Any]"]:
+) -> Iterator["Sheet"]:
     """Yield the `columns` of a frame, and then warn of what there is to say about them."""
-    from cotrain.tables._sheet import Contents, frame_contents
+    from cotrain.tables._frames import frame_table
+    from cotrain.tables._sheet import Sheet
 
-    if isinstance(frame, Contents):
+    if isinstance(frame, Sheet):
         yield frame
         return
-    sheet = frame_contents(frame, columns, no_ids)
+    sheet = Sheet(frame_table(frame, columns), columns, no_ids=no_ids)
     yield sheet
     for note in sheet.table.notes:
         warnings.warn(note, stacklevel=4)

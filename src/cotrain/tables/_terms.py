@@ -16,14 +16,14 @@ from scipy import sparse
 from cotrain._data.types import Array, Booleans, Integers, Matrix
 from cotrain.kernels import _dispatch
 from cotrain.kernels._python.terms import INVISIBLE, LETTER, SIGN, SPACE
-from cotrain.tables._cells import texts_array
+from cotrain.tables._cells import parts_of, texts_array
 from cotrain.tables._encodings import Terms
-from cotrain.tables._words import UNSPACED
 
+#: Thai, Lao, Burmese, Khmer, Japanese and Chinese, which have no spaces.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Together they leave room for a model of 1,000 classes.
 _MOST_TERMS = 80_000
 _MOST_CONTENT_WORDS = 40_000
-_BYTES_AT_ONCE = 2**22
 # A token is a run of letters, digits and accents, any other sign, or a character of a script that
 # has no spaces.
 _STANDS_ALONE = rf"[^\pL\pN\pM_]|[{UNSPACED}]"
@@ -50,7 +50,9 @@ def cut(texts: pa.Array) -> Tokens:
     if is_foreign.true_count:
         # Decomposed, since only some releases of Arrow compose, and terms must not depend on that.
         foreign = pc.utf8_normalize(texts.filter(is_foreign), "NFKD")
-        _learn_characters(foreign)
+        for points in map(_code_points, parts_of(foreign)):
+            if len(new := np.unique(points[_alphabet()[points] == 0])):
+                _alphabet()[new] = _entries(new)
         texts = pc.replace_with_mask(texts, is_foreign, foreign)
     _, bounds, content = (np.frombuffer(buffer or b"", np.uint8) for buffer in texts.buffers())
     bounds = bounds.view(np.int64)[texts.offset :][: len(texts) + 1]
@@ -65,14 +67,6 @@ def _alphabet() -> Array:
     alphabet = np.zeros(sys.maxunicode + 1, dtype=np.uint32)
     alphabet[:128] = _entries(np.arange(128))
     return alphabet
-
-
-def _learn_characters(texts: pa.Array) -> None:
-    alphabet, step = _alphabet(), max(1, _BYTES_AT_ONCE * len(texts) // texts.nbytes)
-    for start in range(0, len(texts), step):
-        points = _code_points(texts.slice(start, step))
-        if len(new := np.unique(points[alphabet[points] == 0])):
-            alphabet[new] = _entries(new)
 
 
 def _entries(points: Array) -> Array:

@@ -15,13 +15,6 @@ _LIST = rf"^\s*[\[({{]\s*{_NUMBER}((\s*,\s*|\s+){_NUMBER})*\s*[\])}}]\s*$"
 _STARTS_WITH_FLOAT = r"^\s*\[\s*(np\.float\d+\()?-?\d*\.\d[^A-Za-z]*(\z|[eEn])"
 
 
-def floats_within(cells: Cells) -> Array | None:
-    """Return all the floats of a column that is stored as lists of them."""
-    if is_list_of_numbers(cells.array.type) and pa.types.is_floating(cells.array.type.value_type):
-        return np.asarray(cells.array.flatten(), dtype="<f4")
-    return None
-
-
 def _lists(cells: Cells) -> pa.Array:
     """Return each cell as a list of numbers, or as null if it is none."""
     if is_list_of_numbers(cells.array.type):

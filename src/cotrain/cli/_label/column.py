@@ -8,6 +8,7 @@ from pathlib import Path
 from cotrain._labelling import derive
 from cotrain._labelling.classes import Classes, LabelColumn, known_labels
 from cotrain._labelling.evaluation import ColumnRun
+from cotrain._labelling.identity import fingerprint
 from cotrain._labelling.jobs import prepare
 from cotrain._labelling.outputs import check_target
 from cotrain._labelling.record import AnswerRecord, open_record, record_path
@@ -32,7 +33,7 @@ def run(
         check_target(path, "--model", [request.table, *filter(None, [request.examples])])
     with working(f"Reading {request.table}"):
         sheet = request.read()
-    oracle = f"column {name_key(name)} of {sheet.fingerprint()}"
+    oracle = f"column {name_key(name)} of {fingerprint(sheet)}"
     # The id follows from the labels, so that the same run gives the same model file.
     id = sha256(oracle.encode(errors="replace")).hexdigest()[:32]
     with open_record(record_path(model), request.table, id) as record:

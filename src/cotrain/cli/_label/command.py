@@ -87,7 +87,6 @@ def label(
     from cotrain._labelling.classes import checked_classes
     from cotrain._labelling.request import Request
     from cotrain.cli._label import column, person
-    from cotrain.tables._formats import ReadOptions
 
     if table is None:
         if export is None or imports or questions or rename or recheck:
@@ -96,14 +95,8 @@ def label(
         return
     request = Request(
         table,
-        ReadOptions.from_flags(
-            table,
-            encoding,
-            sheet,
-            decimal=decimal,
-            date_order=date_order,
-            ignore_bad_cells=ignore_bad_cells,
-            header=not no_header,
+        shared.read_options(
+            table, encoding, sheet, decimal, date_order, ignore_bad_cells, no_header
         ),
         _groups(columns, view1, view2),
         dict(map(_kind, kind or [])),

@@ -81,7 +81,6 @@ def review(
     from cotrain._labelling.record import record_path
     from cotrain._labelling.review import ReviewPlan
     from cotrain.cli._review import running
-    from cotrain.tables._formats import ReadOptions
 
     if (model is None) == (draft_column is None):
         raise ValueError("say where the drafts come from, with either --model or --draft-column")
@@ -117,14 +116,8 @@ def review(
     check_target(out, "--out", [*inputs, *filter(None, [questions])])
     plan = ReviewPlan(out, inputs, given, label_column, shared.person_named(by), restart, overwrite)
     sent = questions and BatchOutput(questions, "--questions", inputs, overwrite=overwrite)
-    options = ReadOptions.from_flags(
-        table,
-        encoding,
-        sheet,
-        decimal=decimal,
-        date_order=date_order,
-        ignore_bad_cells=ignore_bad_cells,
-        header=not no_header,
+    options = shared.read_options(
+        table, encoding, sheet, decimal, date_order, ignore_bad_cells, no_header
     )
     size = shared.batch_size(batch)
     asking = running.Asking(options, imports or [], sent, size, edit or [], show_draft, json)

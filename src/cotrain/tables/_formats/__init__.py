@@ -106,14 +106,12 @@ def open_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Tab
             if chunk.format == "parquet":  # Its size on disk counts a repeated text only once.
                 n_bytes += _module("parquet").unpacked_size(chunk.data)
                 limits.BYTES.check(n_bytes, chunk.title)
-    originals = [part for c in chunks if c.originals is not None for part in c.originals.chunks]
-    return replace(
-        chunks[0],
-        data=pa.concat_tables(chunk.data for chunk in chunks),
-        row_numbers=np.concatenate([chunk.row_numbers for chunk in chunks]),
-        is_data=np.concatenate([chunk.is_data for chunk in chunks]),
-        originals=pa.chunked_array(originals) if originals else None,
+    whole = chunks[0].holding(
+        pa.concat_tables(chunk.data for chunk in chunks),
+        np.concatenate([chunk.row_numbers for chunk in chunks]),
+        None if chunks[0].originals is None else pa.chunked_array([c.originals for c in chunks]),
     )
+    return replace(whole, is_data=np.concatenate([chunk.is_data for chunk in chunks]))
 
 
 def write_chunks(path: Path, chunks: Iterable[Table], into: Path | None = None) -> None:

@@ -9,12 +9,11 @@ import csv
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,9 +26,9 @@ from cotrain.tables._cells import Cells, is_empty, python_cells, text_of, texts_
 from cotrain.tables._errors import TableError
 from cotrain.tables._formats.header import HEAD_ROWS, Header, find_header, note_doubts, numbered
 from cotrain.tables._table import Table
-from cotrain.tables._text import reading_text
 
 _SEPARATORS = ",;\t|"
+_USUAL_SEPARATOR = {"csv": ",", "tsv": "\t", "txt": "\t"}
 _CHARACTERS_AT_ONCE = 2**21
 # In a narrow table, a cell of two or three lines may have a row's separators by chance.
 _MANY_CELLS = 6
@@ -71,7 +70,7 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
         )
     limits.COLUMNS.check(len(names), blank.title)
     note_doubts(blank, header, names)
-    with _text(path, blank) as file:
+    with blank.text(path) as file:
         list(_records(islice(file, n_lines), blank, blank.style))
         yield _of_full_width([], names, blank)
         while lines := file.readlines(_CHARACTERS_AT_ONCE):
@@ -88,14 +87,9 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
             yield _of_full_width(records, names, blank)
 
 
-def _text(path: Path, table: Table) -> AbstractContextManager[TextIO]:
-    flag = table.flag("--encoding", "cp1252")
-    return reading_text(path, table.options.encoding, table.title, flag)
-
-
 def _find_style(path: Path, table: Table, wanted: set[str]) -> tuple[_Style, Header, list[_Record]]:
     """Return the style under which the first lines look most like a table, and their records."""
-    with _text(path, table) as file:
+    with table.text(path) as file:
         # Whole lines only, or a wrong separator could open a quote that takes in the file.
         lines = list(islice(file, 4 * HEAD_ROWS))
         is_marked = codecs.lookup(file.encoding).name != "utf-8"
@@ -104,7 +98,7 @@ def _find_style(path: Path, table: Table, wanted: set[str]) -> tuple[_Style, Hea
         return list(islice(_records(lines, table, style, strict=False), HEAD_ROWS))
 
     readings = []
-    for separator in dict.fromkeys(_usual_separator(table.format) + _SEPARATORS):
+    for separator in dict.fromkeys(_USUAL_SEPARATOR[table.format] + _SEPARATORS):
         rows = [record.cells for record in head(_Style(separator, space_after_separator=True))]
         if header := find_header(rows, wanted):
             readings.append((_merit(header, rows), header, separator))
@@ -117,10 +111,6 @@ def _find_style(path: Path, table: Table, wanted: set[str]) -> tuple[_Style, Hea
     if separator == "\t" and not _has_valid_quoting(path, table, style):
         style = replace(style, has_quoting=False)
     return style, header, head(style)
-
-
-def _usual_separator(format: str) -> str:
-    return "," if format == "csv" else "\t"
 
 
 def _merit(header: Header, rows: Sequence[Sequence[str]]) -> tuple[float, ...]:
@@ -143,7 +133,7 @@ def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
 def _has_valid_quoting(path: Path, table: Table, style: _Style) -> bool:
     # TSV comes in two kinds: spreadsheets quote cells, while in the kind that databases and
     # scripts write, a quotation mark is a character like any other.
-    with _text(path, table) as file:
+    with table.text(path) as file:
         try:
             records = _records(file, table, style)
             return not any(len(each.cells) > 1 and _rows_within(each, "\t") for each in records)
@@ -232,7 +222,7 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
     """Write UTF-8 in which no text opens as a formula. A copy keeps the style of its original."""
     first = next(chunks)
     is_copy = first.format == format
-    style = first.style if is_copy else _Style(_usual_separator(format))
+    style = first.style if is_copy else _Style(_USUAL_SEPARATOR[format])
     names = first.data.column_names
     n_copied = is_copy * (len(names) - first.n_added)
     header = pa.Table.from_arrays([texts_array([name]) for name in names], names)
@@ -243,7 +233,7 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
             for batch in data.to_batches(max(1, _CHARACTERS_AT_ONCE // 16 // len(names))):
                 columns = []
                 for position, column in enumerate(batch.columns):
-                    texts, n_more = _guarded(_as_text(column), style, position < n_copied)
+                    texts, n_more = _guarded(column, style, position < n_copied)
                     has_accents[position] |= pc.all(pc.string_is_ascii(texts)).as_py() is False
                     columns.append(texts)
                     n_guarded += n_more
@@ -263,25 +253,23 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
         )
 
 
-def _as_text(column: pa.Array) -> pa.Array:
-    if pa.types.is_floating(column.type):  # Arrow would write 12345678901.0 with an exponent.
-        return texts_array(list(map(text_of, python_cells(column))))
-    return Cells.of_arrow(column).text
+def _guarded(column: pa.Array, style: _Style, is_copied: bool) -> tuple[pa.Array, int]:
+    """Return a column as text that opens as no formula, and how many cells that changed."""
 
-
-def _guarded(texts: pa.Array, style: _Style, is_copied: bool) -> tuple[pa.Array, int]:
     def guard(text: str) -> str:
         # A spreadsheet takes off quotation marks that this table's own style leaves on.
         seen = text if style.has_quoting else text.lstrip('"')
         return text if guarded(seen, is_copied=is_copied) == seen else "'" + text
 
+    if pa.types.is_floating(column.type):  # Arrow would write 12345678901.0 with an exponent.
+        return texts_array(list(map(text_of, python_cells(column)))), 0
+    texts = Cells.of_arrow(column).text
     may_be = pc.match_substring_regex(texts, _MAY_BE_FORMULA)
     may_be = pc.and_not(may_be, pc.match_substring_regex(texts, r"^[-+][\d.,]+$"))
     old = texts.filter(may_be).to_pylist()
     new = list(map(guard, old))
-    if new == old:
-        return texts, 0
-    return pc.replace_with_mask(texts, may_be, texts_array(new)), sum(map(str.__ne__, old, new))
+    n_changed = sum(map(str.__ne__, old, new))
+    return pc.replace_with_mask(texts, may_be, texts_array(new)) if n_changed else texts, n_changed
 
 
 def _lines(columns: Sequence[pa.Array], style: _Style) -> pa.Buffer:

@@ -50,12 +50,8 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: set[str]) -> Header | No
             candidates.append(Header(n_matches, len(keys), position))
         widest = max(widest, len(keys))
     if candidates:
-        return max(candidates, key=_rank)
+        return max(candidates, key=lambda h: (h.n_matches, h.n_filled if h.n_matches < 2 else 0))
     return _first_row_of_the_table(rows) if widest else None
-
-
-def _rank(header: Header) -> tuple[int, int]:
-    return header.n_matches, header.n_filled if header.n_matches < 2 else 0
 
 
 def _first_row_of_the_table(rows: Sequence[Sequence[Cell]]) -> Header:
@@ -98,9 +94,12 @@ def note_doubts(table: Table, header: Header, names: Sequence[str]) -> None:
 
 def with_data_marked(chunks: Iterator[Table]) -> Iterator[Table]:
     """Mark the rows that are not data, and drop the empty ones that spreadsheets leave below."""
-    held = [next(chunks)]  # The last chunk that has a filled row, and the empty ones after it.
-    limits.COLUMNS.check(held[0].data.num_columns, held[0].title)
-    _note_repeated_names(held[0])
+    first = next(chunks)
+    held = [first]  # The last chunk that has a filled row, and the empty ones after it.
+    limits.COLUMNS.check(first.data.num_columns, first.title)
+    pairs = zip(first.names, first.data.column_names, strict=True)
+    if renamed := [name for name, heading in pairs if name != heading]:
+        first.note(f"columns of {first.title} that share a name are called {listing(renamed)}")
     for number, chunk in enumerate(chunks):
         if number == 0:
             _mark_further_headers(chunk)
@@ -128,12 +127,6 @@ def _n_up_to_last_filled(table: Table) -> int:
         return len(table)
     is_filled = np.any([table.cells(at).is_filled() for at in range(len(table.names))], axis=0)
     return int(np.flatnonzero(is_filled).max(initial=-1)) + 1
-
-
-def _note_repeated_names(table: Table) -> None:
-    pairs = zip(table.names, table.data.column_names, strict=True)
-    if renamed := [name for name, heading in pairs if name != heading]:
-        table.note(f"columns of {table.title} that share a name are called {listing(renamed)}")
 
 
 def _mark_repeated_headers(table: Table) -> None:

@@ -6,8 +6,7 @@ Arrow's reader is of no use here, since it refuses a key whose values are of sev
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -18,12 +17,11 @@ from cotrain.tables._errors import TableError
 from cotrain.tables._formats.header import numbered
 from cotrain.tables._names import distinct_names, name_key, unused_name
 from cotrain.tables._table import Table
-from cotrain.tables._text import reading_text
 
 _CHARACTERS_AT_ONCE = 2**21
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _EXPECTED = 'an object for each row, such as {"title": ...}, one a line or all in an array'
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=text_of)
+_encode = json.JSONEncoder(ensure_ascii=False, default=text_of).encode
 
 #: A row's number, its text as the file has it, and its cells.
 _Record = tuple[int, str, dict[str, Cell]]
@@ -31,16 +29,12 @@ _Record = tuple[int, str, dict[str, Cell]]
 
 def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
     """Yield the rows. The keys are the columns, and a key that a row lacks is an empty cell."""
-    flag = blank.flag("--encoding", "cp1252")
-    with reading_text(path, blank.options.encoding, blank.title, flag) as file:
-        records: Callable[[], Iterable[_Record]] = partial(_lines, file, blank)
-        if (rows := _rows_of_document(path, file, blank, wanted)) is None:
-            blank.row_word = "line"
-        else:
-            blank.row_word, records = "item", partial(_items, rows, blank)
-        names, positions, n_rows = _find_columns(records(), blank)
+    with blank.text(path) as file:
+        rows = _rows_of_document(path, file, blank, wanted)
+        blank.row_word = "line" if rows is None else "item"
+        names, positions, n_rows = _find_columns(_records(file, rows, blank), blank)
         yield blank.holding(mixed_table(names, []), [], texts_array([]))
-        remaining, size = iter(records()), path.stat().st_size // n_rows + len(names)
+        remaining, size = _records(file, rows, blank), path.stat().st_size // n_rows + len(names)
         while some := list(islice(remaining, _CHARACTERS_AT_ONCE // size + 1)):
             numbers, texts, objects = zip(*some, strict=True)
             cells = [[None] * len(names) for _ in some]
@@ -62,22 +56,16 @@ def _parse(text: str, place: str) -> Any:
     return value
 
 
-def _lines(file: TextIO, table: Table) -> Iterator[_Record]:
+def _records(file: TextIO, rows: list[Any] | None, table: Table) -> Iterator[_Record]:
+    """Yield the `rows` of a document, or else the lines of the file."""
     file.seek(0)
-    for number, line in enumerate(map(str.strip, file), start=1):
-        if line:
-            yield number, line, _object(_parse(line, table.place(number)), table, number)
-
-
-def _items(rows: Sequence[Any], table: Table) -> Iterator[_Record]:
-    for number, row in enumerate(rows, start=1):
-        yield number, _encode(_object(row, table, number)), row
-
-
-def _object(value: Any, table: Table, number: int) -> dict[str, Cell]:
-    if not isinstance(value, dict):
-        raise TableError(f"{table.place(number)} is not a JSON object; expected {_EXPECTED}")
-    return value
+    for number, item in enumerate(map(str.strip, file) if rows is None else rows, start=1):
+        if rows is None and not item:
+            continue
+        value = _parse(item, table.place(number)) if rows is None else item
+        if not isinstance(value, dict):
+            raise TableError(f"{table.place(number)} is not a JSON object; expected {_EXPECTED}")
+        yield number, item if rows is None else _encode(_finite(value)), value
 
 
 def _rows_of_document(path: Path, file: TextIO, table: Table, wanted: set[str]) -> list[Any] | None:
@@ -143,14 +131,12 @@ def _named(rows: list[Any], names: list[str], table: Table, index: Any = None) -
     return [dict(zip(keys, row, strict=True)) for row in rows]
 
 
-def _find_columns(
-    records: Iterable[_Record], table: Table
-) -> tuple[list[str], dict[str, int], int]:
+def _find_columns(rows: Iterable[_Record], table: Table) -> tuple[list[str], dict[str, int], int]:
     """Return the names, the position of each key's column, and the last row's number."""
     names: list[str] = []
     positions: dict[str, int] = {}
     by_key: dict[str, int] = {}
-    for number, _, record in records:  # noqa: B007
+    for number, _, record in rows:  # noqa: B007
         for name in [name for name in record if name not in positions]:
             # "Title" here and "title" there are one column, unless a row has both.
             position = by_key.setdefault(name_key(name), len(names))
@@ -178,21 +164,14 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
 
 def _objects(table: Table) -> Iterator[str]:
     """Yield each row. One that came from JSON is its own text, with the new keys spliced in."""
-    is_copy = table.format in ("json", "jsonl") and table.originals is not None
-    start = len(table.names) - table.n_added if is_copy else 0
-    keys, own = distinct_names(table.names)[start:], table.originals if is_copy else None
+    own = table.originals if table.format in ("json", "jsonl") else None
+    start = 0 if own is None else len(table.names) - table.n_added
+    keys = distinct_names(table.names)[start:]
     texts = repeat("{}") if own is None else (text.as_py() for text in own)
     for text, row in zip(texts, table.rows(start), strict=False):
         opening = text.removesuffix("}").rstrip()
-        added = _encode(dict(zip(keys, row.cells, strict=True))).removeprefix("{")
+        added = _encode(dict(zip(keys, map(_finite, row.cells), strict=True))).removeprefix("{")
         yield opening + ("" if opening == "{" else ", ") + added
-
-
-def _encode(record: dict[str, Cell]) -> str:
-    try:
-        return _ENCODER.encode(record)
-    except ValueError:
-        return _ENCODER.encode(_finite(record))
 
 
 def _finite(cell: Cell) -> Cell:

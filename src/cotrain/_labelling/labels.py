@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from cotrain.tables._cells import Cells, text_of
 from cotrain.tables._errors import TableError, listing
 from cotrain.tables._names import name_key
+from cotrain.tables._sheet import Sheet
 
 _ZEROS_AFTER_POINT = re.compile(r"\.0*$|(?<=\.\d)(\d*?)0+$")
 _NESTED = re.compile(r"\{.*\}|[\[(]\s*[\[({'\"].*[\])]", re.DOTALL)
@@ -19,14 +21,13 @@ _PLAIN_JOINS = "#|;"
 _JOINS = (*_PLAIN_JOINS, ",", "/", "+", "&", " and ", " ")
 
 
-def read_labels(
-    cells: Cells, classes: Sequence[str], cite: Callable[[int], str], note: Callable[[str], None]
-) -> Cells:
+def read_labels(sheet: Sheet, name: str, classes: Sequence[str] = ()) -> Cells:
     """Return each label as its name, and empty where there is none.
 
     Annotation tools export a list of labels for each row, and databases write 1 as 1.000. If the
     `classes` are known, the caller deals with any label that is none of them, except -1.
     """
+    cells, cite, note = sheet.cells[name], partial(sheet.cite, name), sheet.table.note
     texts, codes = cells.distinct()
     first_rows = np.unique(codes, return_index=True)[1].tolist()
     known = set(map(name_key, classes))
