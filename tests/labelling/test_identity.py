@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from cotrain._labelling.identity import Rows, digests, near_copies, sketches
 from cotrain._labelling.record import Answer
 from cotrain.tables._cells import texts_array
-from cotrain.tables._sheet import frame_sheet
+from cotrain.tables._frames import frame_table
+from cotrain.tables._sheet import Sheet
 
 
 def rows_of(**columns):
-    return Rows(frame_sheet(columns, list(columns)))
+    return Rows(Sheet(frame_table(columns), list(columns)))
 
 
 def answers_to(rows, picks):

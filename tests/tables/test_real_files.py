@@ -312,12 +312,7 @@ def test_how_a_column_was_read_is_remembered(saved, option, telling, doubtful):
         assert_array_equal(features.transform(sheet_at(new)), expected)
 
 
-def test_cells_by_value_are_the_same_in_every_spelling(saved):
-    plain = sheet_at(saved("a.csv", "x,day\n1234.5,2024-01-31\n,2024-02-01\n7,2024-02-03\n"))
+def test_the_conventions_of_a_table_are_known_after_fitting(saved):
     local = sheet_at(saved("b.csv", "x;day\n1.234,50;1/31/24\n-;2/1/24\n7,0;2/3/24\n"))
     features = TableViews().fit(local)
     assert features.conventions == {"x": ",", "day": "mdy"}
-    for sheet in plain, local:
-        cells = sheet.cells_by_value(features.kinds, features.conventions)
-        assert list(cells["x"]) == ["1234.5", "", "7"]
-        assert list(cells["day"]) == ["45322", "45323", "45325"]

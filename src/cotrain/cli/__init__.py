@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         # This is the whole process, so its exit need not search every module for garbage.
         atexit.register(gc.freeze)
+        if sys.argv[1:2] == ["predict"] and "--help" not in sys.argv:
+            _hide_pandas_from_arrow()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if hasattr(sys.stdout, "reconfigure"):  # a user's text may not fit the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -55,6 +58,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     sys.exit(status if isinstance(status, int) else 0)
+
+
+def _hide_pandas_from_arrow() -> None:
+    """Arrow imports pandas on first use, if it can. That is slow, and no file needs it."""
+
+    class Refuser:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, refuser := Refuser())
+    with suppress(ImportError):
+        import_module("pyarrow").scalar(0)
+    sys.meta_path.remove(refuser)
 
 
 def _app(first_argument: str = "") -> typer.Typer:
