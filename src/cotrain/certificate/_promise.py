@@ -85,7 +85,7 @@ class Reading(NamedTuple):
 
     @classmethod
     def of(cls, sides: Integers, *sureness: Floats) -> "Reading":
-        return cls(sides, np.reshape(sureness, (len(sureness), len(sides))).T)
+        return cls(sides, np.array(sureness).T if sureness else np.empty((len(sides), 0)))
 
 
 @stored("PromiseCheck", annotated=True)
@@ -188,7 +188,7 @@ class PromiseCheck:
         # The parts shrink towards the end, where sorting would put a rare class.
         n_unread = len(rows1) - start
         ends = [start + n_unread // 4, *(len(rows1) - (n_unread >> k) for k in range(1, 7))]
-        parts = [_spread(*part, 128) for part in pairwise([0, start, *ends, len(rows1)])]
+        parts = [_spread(*part, 96) for part in pairwise([0, start, *ends, len(rows1)])]
         indices = np.concatenate(parts)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         taken = take(rows1, indices), take(rows2, indices)
@@ -208,7 +208,7 @@ class PromiseCheck:
 
     def _find_drift(self, sketches: Sequence[Floats]) -> str | None:
         """Compare the sketches of earlier rows with each other, and with these later ones."""
-        late = _spread(0, len(sketches[0]), 512)
+        late = _spread(0, len(sketches[0]), 384)
         views = [np.vstack([*self._earlier(k), sketches[k][late]]) for k in (0, 1)]
         n_early = len(views[0]) - len(late)
         edges = [n_early // 3, 2 * n_early // 3, n_early, n_early + len(late) // 2]
@@ -267,8 +267,8 @@ class PromiseCheck:
             for k in (0, 1)
         ]
         largest, cause = min(
-            (_largest_independence(list(_recurring(keys, sides, n_wrong))), _RECURRING),
-            (_largest_independence(list(unsure)), _UNSURE),
+            (_largest_independence(_recurring(keys, sides, n_wrong)), _RECURRING),
+            (_largest_independence(unsure), _UNSURE),
         )
         self.independence_at_most = largest
         if largest < self.independence:
@@ -309,23 +309,23 @@ class PromiseCheck:
 
 def _drifts(views: Sequence[Floats], groups: Integers, sides: Integers | None = None) -> bool:
     """Say whether a group of rows, or all the groups up to one, differ from the other rows."""
-    numbers = np.unique(groups)
+    numbers = np.flatnonzero(np.bincount(groups))[:, None]
     if len(numbers) < 2:
         return False
-    members = np.hstack([groups[:, None] == numbers[1:-1], groups[:, None] <= numbers[:-1]])
+    members = np.vstack([groups == numbers[1:-1], groups <= numbers[:-1]])
     # Half of the rows say in which direction each group differs, and the other half test that.
     features = np.hstack([_curved(rows) for rows in views])
-    features -= features.mean(axis=0)
+    features -= np.full(len(groups), 1 / len(groups), np.float32) @ features
     spreads = np.einsum("ij,ij->j", features, features) + np.float32(1e-6)
-    is_fit = np.arange(len(groups)) * _GOLDEN % 1 < 0.5
-    fitted, tested = members[is_fit], members[~is_fit]
-    shifts = features[is_fit].T @ (fitted - fitted.mean(axis=0, dtype=np.float32))
-    scores = features[~is_fit] @ (shifts * np.abs(shifts) / spreads[:, None] ** 1.5)
-    places = np.maximum(len(tested) - 1 - tested.sum(axis=0), 0)
-    cuts = np.sort(scores, axis=0)[places, np.arange(len(places))]
-    surprises = [_association(tested, scores > cuts)]
+    is_fitted = np.arange(len(groups)) * _GOLDEN % 1 < 0.5
+    fitted, tested = members.compress(is_fitted, axis=1), members.compress(~is_fitted, axis=1)
+    weights = fitted - fitted.mean(axis=1, dtype=np.float32, keepdims=True)
+    shifts = weights @ features.compress(is_fitted, axis=0)
+    scores = (shifts * np.abs(shifts) / spreads**1.5) @ features.compress(~is_fitted, axis=0).T
+    places = np.maximum(tested.shape[1] - 1 - tested.sum(axis=1, keepdims=True), 0)
+    surprises = [_association(tested, scores > np.take_along_axis(np.sort(scores), places, 1))]
     if sides is not None:
-        surprises += [_association(members, sides[:, None] == side) for side in np.unique(sides)]
+        surprises += list(_association(members, sides == np.unique(sides)[:, None, None]))
     # Half of the level is for the chunk in hand, and half for the sketches.
     return bool(np.max(surprises) > math.log(2 * np.size(surprises) / _FALSE_DRIFT))
 
@@ -335,16 +335,21 @@ def _curved(X: Floats) -> Array:
     Z = Scaling.of(X).apply(X)
     Z /= np.sqrt(1 + Z * Z)
     if X.shape[1] > 8:
-        return np.hstack([Z, (Z * Z).mean(axis=1, keepdims=True)])
+        return np.hstack([Z, np.einsum("ij,ij->i", Z, Z)[:, None]])
     angles = np.arccos(Z)
     return np.hstack([np.cos(degree * angles) for degree in range(1, 1 + 32 // X.shape[1])])
 
 
 def _association(first: Booleans, second: Booleans) -> Floats:
-    """Say, column by column, how surprising their overlap is, as minus the log of a chance."""
-    n_rows, n_first, n_second = len(first), first.sum(axis=0), second.sum(axis=0)
-    n_both, rate = (first & second).sum(axis=0), n_second / n_rows
+    """Say how surprising the overlap of each two sets is, as minus the log of a chance."""
+    n_rows, n_first, n_second = first.shape[-1], _count(first), _count(second)
+    n_both, rate = _count(first & second), n_second / n_rows
     return _surprise(n_both, n_first, rate) + _surprise(n_second - n_both, n_rows - n_first, rate)
+
+
+def _count(sets: Booleans) -> Integers:
+    counts: Integers = sets.view(np.uint8).sum(axis=-1, dtype=np.uint16).astype(np.int64)
+    return counts  # three times as fast as a plain sum, and no set here has 65,536 rows
 
 
 def _surprise(count: Array, n_trials: Array, rate: Array) -> Floats:
@@ -360,24 +365,23 @@ def _surprise(count: Array, n_trials: Array, rate: Array) -> Floats:
 # second is expected to be at independence 1. Apply the promise within each true class, which holds
 # all of a side but a mass epsilon, or `n_wrong` rows.
 
-_Test: TypeAlias = tuple[int, int, float]
+_Tests: TypeAlias = Floats  # a column each
 
 
-def _unsure_together(sureness: Floats, sides: Integers, n_wrong: float) -> Iterator[_Test]:
+def _unsure_together(sureness: Floats, sides: Integers, n_wrong: float) -> _Tests:
     """Take for A one view's least sure 1/2 to 1/32 of a side, and for B the other's surer half."""
     shares, counts = 0.5 ** np.arange(1, 6), []
-    for side in np.unique(sides):
-        masks = [_lowest(view[sides == side], shares) for view in sureness]
-        for unsure, other in masks, masks[::-1]:
-            n_sure, n_side = np.count_nonzero(~other[0]), len(other[0])
-            for each in unsure:
-                a, hits = np.count_nonzero(each), np.count_nonzero(each & ~other[0])
-                counts.append((a, hits, n_sure, n_side))
-                yield a, hits, max(a - n_wrong, 0) * max(n_sure - n_wrong, 0) / (n_side + n_wrong)
-    # All sides at once, since the mass epsilon cannot be missing from each of them.
-    for a, hits, b, p in np.array(counts).reshape(-1, 2 * len(shares), 4).transpose(1, 2, 0):
-        expected = (a * b / p).sum() - n_wrong * ((a + b + a * b / p) / p).max()
-        yield a.sum(), hits.sum(), expected
+    for side in np.flatnonzero(np.bincount(sides)):
+        unsure = np.array([_lowest(view.compress(sides == side), shares) for view in sureness])
+        sure = ~unsure[::-1, :1]
+        parts = _count(unsure), _count(unsure & sure), _count(sure), sure.shape[-1]
+        counts.append(np.reshape(np.broadcast_arrays(*parts), (4, -1)))
+    a, hits, b, p = np.stack(counts, axis=1)  # each has a row for each side
+    expected = np.maximum(a - n_wrong, 0) * np.maximum(b - n_wrong, 0) / (p + n_wrong)
+    # And all sides at once, since the mass epsilon cannot be missing from each of them.
+    pooled = (a * b / p).sum(axis=0) - n_wrong * ((a + b + a * b / p) / p).max(axis=0)
+    tests = [a, hits, expected], [[a.sum(axis=0)], [hits.sum(axis=0)], [pooled]]
+    return np.concatenate(tests, axis=1).reshape(3, -1)
 
 
 def _is_graded(scores: Floats) -> bool:
@@ -393,12 +397,12 @@ def _lowest(scores: Floats, shares: Floats) -> Booleans:
     return np.where(takes_cut[:, None], scores <= cuts[:, None], scores < cuts[:, None])
 
 
-def _recurring(keys: Sequence[Array], sides: Integers, n_wrong: float) -> Iterator[_Test]:
+def _recurring(keys: Sequence[Array], sides: Integers, n_wrong: float) -> _Tests:
     """Take for A that a view repeats an earlier row, and for B that the other does not.
 
     The last keys belong to the rows of ``sides``, and the others to earlier rows.
     """
-    n_earlier = len(keys[0]) - len(sides)
+    n_earlier, tests = len(keys[0]) - len(sides), []
     for one, other in keys, keys[::-1]:
         if (np.diff(np.sort(one)) != 0).all():
             continue
@@ -409,15 +413,17 @@ def _recurring(keys: Sequence[Array], sides: Integers, n_wrong: float) -> Iterat
         n_alike = recent.searchsorted(old, "right") - recent.searchsorted(old)
         n_side = np.bincount(sides)[sides[repeats]]
         expected = np.maximum(n_side - n_alike - n_wrong, 0) / (n_side + n_wrong)
-        yield len(repeats), np.count_nonzero(other[n_earlier + repeats] != old), expected.sum()
+        hits = np.count_nonzero(other[n_earlier + repeats] != old)
+        tests.append((len(repeats), hits, expected.sum()))
+    return np.reshape(tests, (-1, 3)).T
 
 
-def _largest_independence(tests: Sequence[_Test]) -> float:
+def _largest_independence(tests: _Tests) -> float:
     """Return the largest promise that none of these tests rejects."""
-    if not tests:
-        return 1.0
-    n_trials, counts, expected = np.array(tests, float).T
-    rates, level = expected / np.maximum(n_trials, 1), math.log(2 * len(tests) / _FALSE_DEPENDENCE)
+    n_trials, counts, expected = tests
+    rates = expected / np.maximum(n_trials, 1)
+    # Half of the level is for each kind of test.
+    level = math.log(2 * max(len(counts), 1) / _FALSE_DEPENDENCE)
 
     def rejects(independence: float) -> bool:
         surprises = _surprise(counts, n_trials, independence * rates)
@@ -469,16 +475,18 @@ def _find_aims(views: Sequence[Floats], sides: Integers, share: float) -> Iterat
     first.narrow(second)
     second.narrow(first)
 
-    def aim(direction1: Floats, direction2: Floats, way: int, n_labels: int) -> Aim:
-        # A row of the wrong class looks like the other sides, so suspect the way towards them.
+    def aims(direction1: Floats, direction2: Floats, *n_labels: int) -> Iterator[Aim]:
+        """Yield the aim at the end that looks like the other sides, and perhaps the other end."""
         shifts = direction1 @ first.shifts + direction2 @ second.shifts
-        signs = np.where(shifts > 0, -way, way).astype(np.float64)
-        ordered = np.sort(signs[sides] * (first.along(direction1) + second.along(direction2)))
-        # A hair lower, so that rounding does not decide on rows that tie.
-        cuts = [float(ordered[-1 - int(min(k * share, 0.5) * len(sides))]) - 1e-3 for k in (1, 8)]
+        signs = np.where(shifts > 0, np.float32(-1), np.float32(1))
+        ordered = np.sort(signs.take(sides) * (first.along(direction1) + second.along(direction2)))
         weights = first.basis @ direction1, second.basis @ direction2
         offsets = first.means @ weights[0], second.means @ weights[1]
-        return Aim(weights, offsets, signs, share, cuts, n_labels)
+        places = [int(min(k * share, 0.5) * len(sides)) for k in (1, 8)]
+        for way, n_right in zip((1, -1), n_labels, strict=False):
+            # A hair lower, so that rounding does not decide on rows that tie.
+            cuts = (way * ordered[::-way][places] - 1e-3).tolist()
+            yield Aim(weights, offsets, way * signs.astype(np.float64), share, cuts, n_right)
 
     # The canonical pairs: the first, and the next two if they are more correlated than by chance.
     white1, white2 = _whitening(first.covariance), _whitening(second.covariance)
@@ -486,15 +494,14 @@ def _find_aims(views: Sequence[Floats], sides: Integers, share: float) -> Iterat
     left, correlations, right = np.linalg.svd(shared, full_matrices=False)
     chance = sum(math.sqrt(width / len(sides)) for width in shared.shape)
     for k in range(max(1, np.count_nonzero(correlations[:3] > chance))):
-        yield aim(white1 @ left[:, k], white2 @ right[k], way=1, n_labels=2)
-        yield aim(white1 @ left[:, k], white2 @ right[k], way=-1, n_labels=1)
+        yield from aims(white1 @ left[:, k], white2 @ right[k], 2, 1)
 
     # Chance, or harmless shared features, can drown a small class there. But it is another side's
     # class, so look among the few directions that tell the sides apart, for tails that coincide.
     fan1, fan2 = first.fan(), second.fan()
-    together = first.tails(fan1, sides).T @ second.tails(fan2, sides)
+    together = first.tails(fan1, sides) @ second.tails(fan2, sides).T
     best1, best2 = np.unravel_index(together.argmax(), together.shape)
-    yield aim(fan1[:, best1], fan2[:, best2], way=1, n_labels=2)
+    yield from aims(fan1[:, best1], fan2[:, best2], 2)
 
 
 class _Residuals:
@@ -557,13 +564,15 @@ class _Residuals:
         return np.hstack(fan)
 
     def tails(self, directions: Floats, sides: Integers) -> Array:
-        """Say how deep each row lies in the suspect sixteenth of each direction, standardised."""
-        signs = np.where(self.shifts.T @ directions > 0, np.float32(-1), np.float32(1))
-        terms = self.along(directions) * signs.take(sides, axis=0)
-        some = np.sort(terms[::7], axis=0)
-        tails: Array = np.clip(terms - some[-1 - len(some) // 16], 0, 2)
-        tails -= tails.mean(axis=0)
-        tails /= np.sqrt(np.einsum("ij,ij->j", tails, tails) + np.float32(1e-6))
+        """For each direction, say how deep each row lies in its suspect sixteenth."""
+        signs = np.where(directions.T @ self.shifts > 0, np.float32(-1), np.float32(1))
+        tails: Array = directions.T.astype(np.float32) @ self.rows.T
+        tails *= signs.take(sides, axis=1)
+        some = np.sort(tails[:, ::7])
+        tails -= some[:, [-1 - some.shape[1] // 16]]
+        np.clip(tails, 0, 2, out=tails)
+        tails -= tails.mean(axis=1, keepdims=True)
+        tails /= np.sqrt(np.einsum("ij,ij->i", tails, tails) + np.float32(1e-6))[:, None]
         return tails
 
 
@@ -614,7 +623,6 @@ def _is_finite(rows: Rows) -> Booleans:
     return np.isfinite(_keys(_sketch(rows)))
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def _folded(rows: Rows, width: int = _WIDEST) -> Floats:
     """Return dense rows of at most this width. Further columns are added in, with fixed signs."""
     n_rows, n_features = rows.shape
@@ -622,15 +630,15 @@ def _folded(rows: Rows, width: int = _WIDEST) -> Floats:
         rows, width = rows.compact(), min(width, n_features)
         places = np.repeat(np.arange(n_rows) * width, np.diff(rows.indptr)) + rows.indices % width
         values = rows.data * _fold_signs(rows.indices, width)
-        return np.bincount(places, values, n_rows * width).reshape(n_rows, width).astype(float)
+        sums = np.bincount(places, values, n_rows * width).astype(np.float64, copy=False)
+        return sums.reshape(n_rows, width)
     if n_features <= width:
-        return np.require(rows, np.float64, ["C", "A", "E"])
-    padded = np.zeros((n_rows, -(-n_features // width), width))
-    signs = _fold_signs(np.arange(n_features), width)
-    np.multiply(
-        rows, signs, out=padded.reshape(n_rows, math.prod(padded.shape[1:]))[:, :n_features]
-    )
-    folded: Floats = padded.sum(axis=1)
+        return rows.astype(np.float64, order="C", copy=not rows.flags.aligned, subok=False)
+    n_folds = -(-n_features // width)
+    padded = np.zeros((n_rows, n_folds * width))
+    np.multiply(rows, _fold_signs(np.arange(n_features), width), out=padded[:, :n_features])
+    with np.errstate(over="ignore", invalid="ignore"):
+        folded: Floats = padded.reshape(n_rows, n_folds, width).sum(axis=1)
     return folded
 
 
@@ -659,9 +667,9 @@ def _digest(rows1: Rows, rows2: Rows) -> int:
 
 
 def _appended(pieces: list[_Piece], piece: _Piece) -> list[_Piece]:
-    """Add a piece. Those of like size are joined, so that there are never many."""
+    """Add a piece. Small ones of like size are joined, so that there are never many."""
     pieces = [*pieces, piece]
-    while len(pieces) > 1 and 2 * len(pieces[-1][0]) > len(pieces[-2][0]):
+    while len(pieces) > 1 and min(2 * len(pieces[-1][0]), 128) > len(pieces[-2][0]):
         pieces[-2:] = [_joined(pieces[-2:])]
     return pieces
 

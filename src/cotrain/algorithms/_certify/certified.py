@@ -215,6 +215,7 @@ class CertifiedModel(Model):
         # Rows that the caller passed over are no part of the stream.
         first = max(0, start - self._position)
         self._check.compare_rows(rows1[first:], rows2[first:], start - first, self._pair.sides)
+        self._last_question_at = self._n_draws - self._check.n_rows  # so they come in one window
         self._heed_check()
 
     def _advance_check(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
