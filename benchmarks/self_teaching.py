@@ -1,7 +1,8 @@
-"""Print the tables of docs/self-teaching.md: ``python -m benchmarks.self_teaching TABLE...``.
+"""Print the tables of self-teaching: ``python -m benchmarks.self_teaching TABLE...``.
 
 The status is 1 if a median of labels is above its limit, or if false certificates exceed delta
-where the promise is kept. ``labels`` takes about two minutes, and each other table up to ten.
+where the promise is kept. Counts leave out the check of the promise: see `benchmarks.promise`.
+``labels`` takes about two minutes, and each other table up to ten.
 """
 
 import argparse
@@ -33,7 +34,6 @@ class Setting:
     epsilon: float = 0.01
     independence: float = 1  # as promised
     noise: float = 0
-    n_checks: int = 0
     fit_intercept: bool = False
     flips_one_class: bool = False
     n_seeds: int = 20  # for a median
@@ -82,12 +82,6 @@ TRAPS = [
     ),
     Setting("only positive labels flip", sphere(), flips_one_class=True),
 ]
-BROKEN = [
-    Setting("independence 0.1", sphere(16, 0.1)),
-    Setting("independence 0.01", sphere(16, 0.01)),
-    Setting("both views share the sign of a nuisance feature", partial(Nuisance, 16)),
-    Setting("the same, and it is the label in 95% of rows", partial(Nuisance, 16, match=0.95)),
-]
 
 
 def self_taught(setting, **terms):
@@ -105,7 +99,7 @@ def centre(setting, **terms):
 
 def run(make, setting, seed):
     terms = {name: getattr(setting, name) for name in ("epsilon", "independence", "noise")}
-    model = make(setting, **terms, n_checks=setting.n_checks, delta=DELTA, max_labels=MAX_LABELS)
+    model = make(setting, **terms, check_promise=False, delta=DELTA, max_labels=MAX_LABELS)
     problem = setting.problem(seed)
     if setting.flips_one_class:
         return run_with_one_class_flipped(model, problem, seed, setting.noise)
@@ -161,45 +155,7 @@ def print_kept():
             yield f"{setting.name}: {n_false} false certificates"
 
 
-def print_broken():
-    columns = {
-        "Self-taught": (self_taught, {}),
-        "`n_checks=100`": (self_taught, {"n_checks": 100}),
-        "10% flipped": (self_taught, {"noise": 0.1}),
-        "10% flipped, `n_checks=1000`": (self_taught, {"noise": 0.1, "n_checks": 1000}),
-        "`BayesianHalfspace`": (bayesian, {}),
-        "Centre": (centre, {}),
-    }
-    print_header("The truth", *columns)
-    for setting in BROKEN:
-        cells = (count_false(make, replace(setting, **more)) for make, more in columns.values())
-        print_row(setting.name, *cells)
-    return ()
-
-
-def print_checks():
-    print_header("Noise", "`n_checks`", "False certificates", "Labels when the promise is kept")
-    for noise, counts in (0, (0, 25, 50, 100)), (0.1, (0, 1000)):
-        for n_checks in counts:
-            broken, kept = (
-                replace(setting, noise=noise, n_checks=n_checks) for setting in (BROKEN[-1], WIDE)
-            )
-            labels = median(runs(self_taught, kept, 20))
-            print_row(noise, n_checks, count_false(self_taught, broken), f"{labels:,g}")
-    return ()
-
-
-def count_false(make, setting):
-    return sum(map(is_false, runs(make, setting, OPTIONS.seeds or 200)))
-
-
-TABLES = {
-    "labels": print_labels,
-    "noise": print_noise,
-    "kept": print_kept,
-    "broken": print_broken,
-    "checks": print_checks,
-}
+TABLES = {"labels": print_labels, "noise": print_noise, "kept": print_kept}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -34,6 +34,10 @@ def test_false_certificates_of_a_perceptron_stay_within_delta(independence, posi
     assert sum(result.error > EPSILON for result in results) <= DELTA * len(SEEDS)
 
 
+#: The rule must hold by itself, without the check of the promise to catch what it lets through.
+trusting = partial(Reduction, check_promise=False)
+
+
 class Line:
     """Each view is uniform on [0, 1], and positive above one half. Copies hide shared errors."""
 
@@ -74,7 +78,7 @@ BAD_HYPOTHESES = {
 def count_false_certificates(hypothesis, independence, seeds):
     n_false = 0
     for seed in seeds:
-        model = Reduction(
+        model = trusting(
             Stubborn(hypothesis), epsilon=EPSILON, independence=independence, classes=(False, True)
         )
         for block in range(1000):
@@ -93,8 +97,11 @@ def test_a_stubborn_learner_is_not_certified(name, independence):
 
 
 def test_without_the_sign_check_the_negated_target_would_be_certified(monkeypatch):
-    monkeypatch.setattr(Certificate, "sign_length", lambda self: 0)
-    monkeypatch.setattr(Reduction, "_stop_reason", lambda m: m._certificate.route and "certified")
+    survives = Certificate.survives
+    monkeypatch.setattr(Certificate, "sign_length", lambda self: 1)
+    monkeypatch.setattr(
+        Certificate, "survives", lambda self, *a: self.phase == "sign" or survives(self, *a)
+    )
     assert count_false_certificates(BAD_HYPOTHESES["negated"], 1, range(20)) > 15
 
 
@@ -109,14 +116,14 @@ def test_a_pair_just_past_epsilon_is_rarely_certified():
     independence, n_false = 0.1, 0
     for seed in SEEDS:
         learner = Stubborn(lambda x: x > 0.5 + 1.01 * EPSILON)
-        model = Reduction(learner, epsilon=EPSILON, independence=0.1, classes=(False, True))
+        model = trusting(learner, epsilon=EPSILON, independence=0.1, classes=(False, True))
         result = model.learn(*Line(independence).sample(30_000, seed))
         n_false += result.done and min(each.n_mistakes for each in model.learners) < 12
     assert n_false <= DELTA * len(SEEDS)
 
 
 def test_an_absent_class_is_certified_by_the_probe_at_the_passive_price():
-    model = Reduction(Stubborn(lambda x: x > 2), epsilon=0.01, independence=1)
+    model = trusting(Stubborn(lambda x: x > 2), epsilon=0.01, independence=1)
     result = simulate(model, problems.Halfspaces(2, positive_rate=0))
     assert (result.stop_reason, result.route, result.error) == ("certified", "probe", 0)
     assert result.n_labels == math.ceil(math.log(2 * 2 / 0.05) / 0.01)
@@ -124,5 +131,5 @@ def test_an_absent_class_is_certified_by_the_probe_at_the_passive_price():
 
 def test_a_false_promise_does_give_false_certificates():
     problem = problems.Halfspaces(10, 0.05, independence=0)
-    model = Reduction(learners.Perceptron(), epsilon=0.01, independence=1)
+    model = trusting(learners.Perceptron(), epsilon=0.01, independence=1)
     assert simulate(model, problem).error > 0.01

@@ -85,6 +85,7 @@ def count_false_certificates(name, seeds, noise=0.3):
             noise=noise,
             classes=(False, True),
             max_labels=400,
+            check_promise=False,
         )
         for block in range(100):
             X1, X2, y = Line(1).sample(4000, [seed, block])

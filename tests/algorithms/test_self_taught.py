@@ -21,9 +21,9 @@ SPHERE = partial(problems.Halfspaces, 3, 0)
 
 
 def self_taught(**options):
-    return SelfTaughtCoTraining(
-        **{"epsilon": 0.05, "independence": 1, "max_labels": 3000} | options
-    )
+    """The check of the promise has tests of its own, and must not cover for the rule here."""
+    terms = {"epsilon": 0.05, "independence": 1, "max_labels": 3000, "check_promise": False}
+    return SelfTaughtCoTraining(**terms | options)
 
 
 def runs(problem, n_seeds, **options):
@@ -58,7 +58,7 @@ def test_a_few_labels_certify_a_halfspace_with_no_margin(noise, most):
 RARE = partial(Gaussian, 2, threshold=2)
 HARD_CASES = {
     "a third of the labels flipped": (partial(SPHERE, 1), {"noise": 0.3}, 200),
-    "views that are mostly copies": (partial(SPHERE, 0.3), {"independence": 0.3}, 200),
+    "views that are mostly copies": (partial(SPHERE, 0.3), {"independence": 0.3}, 60),
     "a rare class": (RARE, {"fit_intercept": True, "epsilon": 0.02}, 40),
 }
 
