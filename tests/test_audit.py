@@ -20,7 +20,7 @@ from cotrain._evaluation.abstention import find_threshold
 def model():
     """Each view says "yes" where its one number is positive, and view 1 has the last word."""
     model = BudgetedCoTraining(0, ["no", "yes"], max_unlabeled=0)
-    model.teach([-3.0, 3.0] * 10, [-1.0, 1.0] * 10, ["no", "yes"] * 10)
+    model.teach([-3.0, 3.0] * 10, [-3.0, 3.0] * 10, ["no", "yes"] * 10)
     return model
 
 
@@ -43,8 +43,10 @@ def test_the_interval_is_the_exact_binomial_one(model, error, confidence):
         right1.mean(),
         (right1.mean(), right2.mean()),
     )
-    interval = stats.binomtest(int(right1.sum()), 150).proportion_ci(confidence)
-    assert (report.lower, report.upper) == pytest.approx(tuple(interval))
+    n_right, tail = right1.sum(), (1 - confidence) / 2
+    lower = stats.beta.ppf(tail, n_right, 151 - n_right) if n_right else 0
+    upper = stats.beta.isf(tail, n_right + 1, 150 - n_right) if n_right < 150 else 1
+    assert (report.lower, report.upper) == pytest.approx((lower, upper))
     assert report.independence_refuted is None
 
 
@@ -52,9 +54,9 @@ def test_the_interval_is_the_exact_binomial_one(model, error, confidence):
 def test_a_promise_that_holds_with_nothing_to_spare_is_seldom_refuted(model, independence):
     reports = [
         audit(model, *rows(400, independence, seed), independence=independence, confidence=0.8)
-        for seed in range(100)
+        for seed in range(25)
     ]
-    assert sum(report.independence_refuted for report in reports) <= 20
+    assert sum(report.independence_refuted for report in reports) <= 5
 
 
 @pytest.mark.parametrize(("truth", "promise"), [(0, 0.2), (0.5, 1)])

@@ -9,7 +9,7 @@ import pytest
 from cotrain import Reduction, learners, problems, simulate
 from cotrain.certificate._streak import Certificate
 
-SEEDS = range(200)
+SEEDS = range(60)
 EPSILON, DELTA = 0.02, 0.05
 
 

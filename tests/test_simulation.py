@@ -16,7 +16,7 @@ PROBLEM = problems.Halfspaces(dim=6, margin=0.1)
 
 
 def reduction(learner=None, **options):
-    options = {"epsilon": 0.01, "independence": 1} | options
+    options = {"epsilon": 0.01, "independence": 1, "check_promise": False} | options
     return Reduction(learner or learners.Perceptron(), **options)
 
 
@@ -257,7 +257,9 @@ class Creeping(learners.Learner):
 
 def creeping(epsilon):
     pair = Creeping(0.0), Creeping(1.0)
-    return Reduction(*pair, epsilon=epsilon, independence=1, classes=("no", "yes"))
+    return Reduction(
+        *pair, epsilon=epsilon, independence=1, classes=("no", "yes"), check_promise=False
+    )
 
 
 def test_a_users_problem_may_supply_its_error_and_skip_ahead():

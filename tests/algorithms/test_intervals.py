@@ -10,7 +10,7 @@ from cotrain.certificate._window import Window
 
 def sampled_model():
     """A model just after its initial sample, with the hull [1, 2] in both views."""
-    model = IntervalCoTraining(1, 0.5, epsilon=0.1, independence=1)
+    model = IntervalCoTraining(1, 0.5, epsilon=0.1, independence=1, check_promise=False)
     x = np.tile([0, 1, 2, 3], 4)
     result = model.learn(x, x, np.tile([-1, 1, 1, -1], 4))
     assert [record.reason for record in result.history] == ["sample"] * 16

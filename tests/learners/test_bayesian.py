@@ -29,7 +29,7 @@ def test_it_survives_wrong_labels_only_if_it_expects_them():
 
 def test_a_trained_learner_is_a_warm_start_and_takes_no_rows_for_a_prior():
     trained = taught(learners.BayesianHalfspace(), Y[:500])
-    result = Reduction(trained, epsilon=0.05, independence=1).learn(X1, X2, Y)
+    result = Reduction(trained, epsilon=0.05, independence=1, check_promise=False).learn(X1, X2, Y)
     assert (result.stop_reason, result.n_draws < 4096) == ("certified", True)
 
 

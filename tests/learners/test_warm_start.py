@@ -16,7 +16,7 @@ def test_trained_learners_are_a_warm_start_and_are_not_changed(case, algorithm):
     trained = first.learners
     before = pickle.dumps(trained)
     if algorithm == "stream":
-        model = Reduction(*trained, epsilon=0.05, independence=1)
+        model = Reduction(*trained, epsilon=0.05, independence=1, noise=0, check_promise=False)
     else:
         model = ContentionSampling(*trained)
     for views in (X1, None), (None, X2):
