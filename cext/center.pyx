@@ -36,9 +36,9 @@ def fit_shares(rows, goal):
 
 @cython.final
 cdef class Room:
-    # Space in which rows grow without being copied. It is the base of the arrays that show its first
-    # rows, so a learner finds it again, and copies of a learner share it. The first to add a row
-    # takes the free space, and any other moves out.
+    # Space in which rows grow without being copied. It is the base of each array that shows its
+    # first rows, so a learner finds it again, and copies of a learner share it. The first to add a
+    # row takes the free space, and any other moves out.
     cdef cnp.ndarray space
     cdef Py_ssize_t capacity
     cdef Py_ssize_t n_used      # -1 while a learner is adding to it

@@ -1,9 +1,10 @@
 """What a problem may know of a view's hypothesis, to work out its true error."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from cotrain._data.formula import Formula
 from cotrain._data.types import Floats, Signs
 
 
@@ -23,6 +24,8 @@ class Hypothesis:
         so on. They are sorted, and may be infinite.
     learner : object or None
         Where it has neither shape, as with a learner of your own: the learner. Do not change it.
+    formula : object or None
+        For the library's learners of formulas: the terms, in the form that its kernels take.
 
     Examples
     --------
@@ -40,3 +43,4 @@ class Hypothesis:
     normal: Floats | None = None
     edges: Floats | None = None
     learner: Any = None
+    formula: Formula | None = field(default=None, repr=False, kw_only=True)

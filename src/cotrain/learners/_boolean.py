@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cotrain._data.formula import Formula, default_names
+from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Csr, Rows, flaw
 from cotrain._data.types import Signs
 from cotrain.learners._base import Learner
@@ -67,6 +68,9 @@ class BooleanLearner(Learner, ABC):
 
     def _form(self, rows: Rows) -> Form:
         return FormulaForm(self._formula)
+
+    def _hypothesis(self) -> Hypothesis:
+        return Hypothesis(self._predict, learner=self, formula=self._formula)
 
     def describe_flaw(self, row: Rows) -> str:
         values = row.compact().data if isinstance(row, Csr) else row

@@ -48,7 +48,8 @@ class Elimination(BooleanLearner):
             name = self._CLASS_NAME.format(k=self._term_length)
             raise NotRealizableError(f"no {name} fits the labelled rows")
         terms, _ = all_terms(row.shape[1], self._term_length)
-        self._alive = self._alive & ~_dispatch.build.boolean.fire(row, terms)
+        live, self._alive = np.flatnonzero(self._alive), self._alive.copy()
+        self._alive[live[_dispatch.build.boolean.fire(row, terms.take(live, axis=0))]] = False
 
     def _compile(self, n_features: int) -> Formula:
         terms, parents = all_terms(n_features, self._term_length)

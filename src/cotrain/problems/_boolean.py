@@ -17,6 +17,7 @@ from cotrain._data.types import Array, Floats, Integers, Words
 from cotrain.kernels import _dispatch
 from cotrain.problems._base import TARGET, Problem, Sample, seeds
 from cotrain.problems._cells import ListedPoints
+from cotrain.problems._diagram import Diagram, TooEntangledError
 from cotrain.problems._skips import CannotSkipError, Place, Skip
 
 KINDS = ("conjunction", "disjunction", "decision-list", "cnf", "dnf")
@@ -25,14 +26,26 @@ MAX_SIZE = 1000
 #: The most features whose every combination is listed.
 MAX_LISTED = 20
 
+#: A node of a diagram costs as much as listing, or drawing in slices, about this many rows.
+_ROWS_PER_NODE = 256
+_MAX_NODES = 2**15
+#: The least and the most rows that one skip draws in slices.
+_FEW_ROWS, _MANY_ROWS = 2**14, 2**24
+#: Bit 4 of an outcome is the class, and bits 2 and 1 are the predictions of views 1 and 2.
+_OUTCOMES = np.arange(8, dtype=np.uint8)
+
 
 class Boolean(Problem):
     """Both views are rows of 0 and 1, and one random formula labels them.
 
     Each feature has its own chance of being 1. A row's class is drawn first, and view 1 follows
     those chances given the class. View 2 is a second such draw with probability ``independence``,
-    and otherwise a copy. With at most 20 features the error is exact and `simulate` can skip
-    ahead; with more, the target depends on at most 20 of them.
+    and otherwise a copy. The target depends on at most 20 features.
+
+    With at most 20 features in all, the error is exact and `simulate` skips ahead for any learner.
+    With more, it skips ahead for the learners of formulas, and their error is exact unless their
+    terms are too entangled to count, as those of a half-taught `learners.KCNF` may be. The error
+    is then sampled, and the time of a skip grows with its rows.
 
     Parameters
     ----------
@@ -116,21 +129,79 @@ class Boolean(Problem):
     def _draw(self, key: Words, block: int, n_rows: int) -> Sample:
         shape = n_rows, self._n_features
         sample = np.empty(shape, np.uint8), np.empty(shape, np.uint8), np.empty(n_rows, np.int8)
-        law = self._chances, self._relevant, self._below, self._positive_rate, self._independence
-        _dispatch.build.boolean.fill_cube(key, block, *law, *sample)
+        _dispatch.build.boolean.fill_cube(key, block, *self._cube_law, *sample)
         return sample
 
     def _error(self, first: Hypothesis, second: Hypothesis) -> tuple[float, float] | None:
-        return None if self._n_features > MAX_LISTED else (self._cube.error(first, second), 0.0)
+        is_listed = self._n_features <= MAX_LISTED
+        budget = 2**self._n_features // _ROWS_PER_NODE if is_listed else _MAX_NODES
+        if diagram := self._diagram(first, second, budget):
+            masses = self._by_class(diagram)
+            return _dispatch.build.cells.error(masses, _OUTCOMES, self._independence), 0.0
+        return (self._cube.error(first, second), 0.0) if is_listed else None
 
     def _skip(
         self, first: Hypothesis, second: Hypothesis, n_rows: int, place: Place
     ) -> Skip | None:
-        if self._n_features > MAX_LISTED:
+        are_formulas = first.formula is not None and second.formula is not None
+        if self._n_features <= MAX_LISTED and (
+            not are_formulas or 2**self._n_features <= place.n_agreed
+        ):
+            return self._cube.skip(first, second, n_rows, place)
+        if first.formula is None or second.formula is None:
             raise CannotSkipError(
-                f"Boolean lists the cube of at most {MAX_LISTED} features, got {self._n_features}"
+                f"Boolean lists the cube of at most {MAX_LISTED} features, got {self._n_features}; "
+                "beyond that, both views need a learner of formulas"
             )
-        return self._cube.skip(first, second, n_rows, place)
+        # Rows cost little as slices. A diagram may cost as much as the streak has so far.
+        if diagram := self._diagram(first, second, place.n_agreed // _ROWS_PER_NODE):
+            return self._skip_by(diagram, n_rows, place)
+        n_rows = min(n_rows, max(_FEW_ROWS, min(place.n_agreed, _MANY_ROWS)))
+        return _dispatch.build.slices.skip(
+            place.key,
+            place.position % 2**64,
+            *self._cube_law,
+            first.formula,
+            second.formula,
+            n_rows,
+        )
+
+    def _diagram(self, first: Hypothesis, second: Hypothesis, budget: int) -> Diagram | None:
+        """Return the joint law of the class and both predictions, if it is within the budget."""
+        if first.formula is None or second.formula is None:
+            return None
+        formulas = self._target, first.formula, second.formula
+        try:
+            return Diagram(formulas, self._chances, min(budget, _MAX_NODES))
+        except TooEntangledError:
+            return None
+
+    def _by_class(self, diagram: Diagram) -> Floats:
+        """Return the chance of each outcome in the stream, which draws a row's class first."""
+        masses = diagram.masses.reshape(2, 4)
+        rates = np.array([[1 - self._positive_rate], [self._positive_rate]])
+        return np.ravel(rates * masses / masses.sum(axis=1, keepdims=True))
+
+    def _skip_by(self, diagram: Diagram, n_rows: int, place: Place) -> Skip:
+        """Skip as if each outcome were one point, and then draw real points for the last row."""
+        masses, independence = self._by_class(diagram), self._independence
+        law = _dispatch.build.cells.Points(masses, _OUTCOMES >= 4, independence)
+        signs = (np.where(_OUTCOMES & bit, np.int8(1), np.int8(-1)) for bit in (2, 1))
+        n_agreed, n_positive, row = place.skip(law, next(signs), next(signs), n_rows)
+        if row is None:
+            return n_agreed, n_positive, None
+        outcome1, outcome2, label = int(row[0].item()), int(row[1].item()), row[2]
+        x1, x2 = (diagram.draw(outcome, place.generator) for outcome in (outcome1, outcome2))
+        if outcome1 == outcome2:  # as a copy's are, and those of an independent pair may be
+            rate = self._positive_rate if label > 0 else 1 - self._positive_rate
+            by_chance = independence * masses[outcome1] / rate
+            if place.generator.random() * (by_chance + 1 - independence) >= by_chance:
+                x2 = x1
+        return n_agreed, n_positive, (x1[np.newaxis], x2[np.newaxis], label)
+
+    @property
+    def _cube_law(self) -> tuple[Floats, Integers, Floats, float, float]:
+        return self._chances, self._relevant, self._below, self._positive_rate, self._independence
 
     @cached_property
     def _cube(self) -> ListedPoints:

@@ -184,7 +184,7 @@ def _exact_error(problem: Any, hypothesis: Hypothesis) -> float | None:
         case problems.Intervals() | problems.Thresholds() | problems.Blocks():
             second = replace(hypothesis, edges=np.ravel(problem.target))
         case problems.Boolean():
-            second = Hypothesis(problem._target.predict)
+            second = Hypothesis(problem._target.predict, formula=problem._target)
         case problems.Finite():
             second = Hypothesis(lambda _: problem.target)
         case problems.Paired():

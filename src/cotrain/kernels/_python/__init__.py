@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cotrain.kernels._python import promise as promise
     from cotrain.kernels._python import rounds as rounds
     from cotrain.kernels._python import sampling as sampling
+    from cotrain.kernels._python import slices as slices
     from cotrain.kernels._python import softmax as softmax
     from cotrain.kernels._python import splitting as splitting
     from cotrain.kernels._python import terms as terms

@@ -28,16 +28,17 @@ class Stream:
         """Take the next ``n`` standard normal numbers."""
         return list(islice(self._gaussians, n))
 
-    def _words(self, n: int) -> list[int]:
+    def words(self, n: int) -> list[int]:
+        """Take the generators' next ``n`` words, a multiple of eight."""
         return [next(lane) for _ in range(n // _N_LANES) for lane in self._lanes]
 
     def _make_uniforms(self, n: int) -> Iterator[float]:
         while True:
-            yield from map(_unit, self._words(n))
+            yield from map(_unit, self.words(n))
 
     def _make_gaussians(self, n: int) -> Iterator[float]:
         while True:
-            words = self._words(n)
+            words = self.words(n)
             pairs = map(box_muller, words[: n // 2], words[n // 2 :])
             for coordinates in zip(*pairs, strict=True):
                 yield from coordinates
