@@ -22,12 +22,12 @@ def edges(table):
 
 @pytest.fixture
 def race_kernel(race):
-    def race_kernel(work, name, arguments, n_items, rivals=(), targets=TARGETS):
+    def race_kernel(work, name, arguments, n_items, baselines=(), targets=TARGETS):
         native = getattr(_dispatch.build.splitting, name)
         with kernels.use("python"):
-            twin = getattr(_dispatch.build.splitting, name)
-        rivals = {"pure Python": lambda: twin(*arguments), **dict(rivals)}
-        race(work, lambda: native(*arguments), rivals, n_items, targets, rounds=3)
+            reference = getattr(_dispatch.build.splitting, name)
+        baselines = {"pure Python": lambda: reference(*arguments), **dict(baselines)}
+        race(work, lambda: native(*arguments), baselines, n_items, targets, rounds=3)
 
     return race_kernel
 
@@ -55,8 +55,8 @@ def test_survivors_of_listed_edges(race_kernel, table, edges):
         return [np.count_nonzero((first == y) & (second == y), axis=0) for y in (0, 1)]
 
     arguments = table._bitsets.bits, edges
-    rivals = {"NumPy": with_numpy}
-    race_kernel("survivors, per listed edge", "count_survivors", arguments, len(edges), rivals)
+    baselines = {"NumPy": with_numpy}
+    race_kernel("survivors, per listed edge", "count_survivors", arguments, len(edges), baselines)
 
 
 def test_survivors_of_all_long_edges(race_kernel, table):

@@ -34,6 +34,9 @@ class Base(learners.Learner):
 
 class Mine(Base):
     power = 1
+    @classmethod
+    def sign(cls):
+        return +1
     def _partial_fit(self, X, y):  # a comment
         CACHE[len(CACHE)] = self.records = None
         self.total = self.total + RATE * gain() * (y @ X) ** self.power
@@ -77,6 +80,7 @@ def test_a_comment_or_a_cache_is_no_change(learner, tmp_path):
         ("Mine", "power = 1", "power = 3"),
         ("Mine", "RATE, TAGS, CACHE, records = 1.0", "RATE, TAGS, CACHE, records = 2.0"),
         ("functools.partial(mine)", "* 1.5", "* 2.5"),
+        ("Mine", "return +1", "return -1"),
         ("mine", "[1.0]", "[2.0]"),
         ("mine", "* 7", "* 8"),
         ("'perceptron'", "seed=0", "seed=1"),

@@ -9,7 +9,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from cotrain import Reduction, learners, problems, simulate
+from cotrain import Reduction, SelfTaughtCoTraining, learners, problems, simulate
 from cotrain.experiments import plot_draws, plot_labels, plot_learning_curve
 from cotrain.experiments._figures import figure_file
 
@@ -146,6 +146,17 @@ def test_a_learning_curve_has_a_point_for_each_label(ax, tracked):
     assert ax.lines[0].get_xydata().tolist() == [
         [step.n_labels, step.error if tracked else step.n_draws] for step in result.history
     ]
+
+
+def test_a_learning_curve_shows_the_error_falling_over_the_free_steps(ax):
+    model = SelfTaughtCoTraining(epsilon=1e-3, independence=1)
+    result = simulate(model, problems.Halfspaces(8), track_error=True)
+    dots, curve, _ = plot_learning_curve(result, ax).lines
+    updates, errors = curve.get_xydata().T
+    assert len(dots.get_xdata()) == result.n_labels
+    assert (updates[-1], errors[-1]) == (result.n_labels + result.n_free_steps, result.error)
+    assert len(set(updates[(errors < 0.05) & (errors > 0.001)])) > 5
+    assert "free steps" in ax.get_xlabel()
 
 
 def test_what_cannot_be_plotted_is_named(ax):

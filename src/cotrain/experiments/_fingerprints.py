@@ -100,6 +100,8 @@ def _parts(thing: Any) -> Iterable[Any]:
             return thing.func, thing.args, thing.keywords
         case property():
             return thing.fget, thing.fset
+        case classmethod() | staticmethod():
+            return [thing.__func__]
         case cached_property():
             return [thing.func]
     return _state(thing)
@@ -107,7 +109,7 @@ def _parts(thing: Any) -> Iterable[Any]:
 
 def _state(thing: Any) -> list[Any]:
     kind = type(thing)
-    if callable(thing) and hasattr(thing, "__wrapped__"):  # a static method, or a compiled function
+    if callable(thing) and hasattr(thing, "__wrapped__"):  # a cached or a compiled function
         return [thing.__wrapped__]
     is_ours = kind.__module__.partition(".")[0] == "cotrain"
     if hasattr(thing, "__dict__") and (

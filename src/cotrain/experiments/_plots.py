@@ -95,7 +95,10 @@ def plot_draws(
 def plot_learning_curve(
     result: Result, ax: "Axes | None" = None, *, label: str | None = None
 ) -> "Axes":
-    """Plot a run's true error after each label, or without that, the rows that it had drawn.
+    """Plot a run's true error after each update, or without that, the rows drawn at each label.
+
+    An update is a label that was bought, or a free step of `SelfTaughtCoTraining`. If there are
+    free steps, a dot marks each label.
 
     Parameters
     ----------
@@ -120,26 +123,32 @@ def plot_learning_curve(
     if not result.history:
         raise ValueError("the run has no history of labels, so there is no curve to plot")
     ax = _axes(ax)
-    tracked = [record for record in result.history if record.error is not None]
-    steps = tracked or result.history
-    heights = [record.error or 0.0 if tracked else record.n_draws for record in steps]
     position = sum(line.get_gid() == "curve" for line in ax.get_lines())
-    ax.step(
-        [record.n_labels for record in steps],
-        heights,
-        where="post",
-        color=_COLOURS[position % len(_COLOURS)],
-        linestyle=("-", "--", "-.")[position % 3],
-        label=_as_text(label or "this run"),
-        gid="curve",
-    )
-    if tracked and result.epsilon is not None:
+    colour, name = _COLOURS[position % len(_COLOURS)], _as_text(label or "this run")
+    style = {"color": colour, "linestyle": ("-", "--", "-.")[position % 3], "gid": "curve"}
+    if not result.curve:
+        counts = np.array([(record.n_labels, record.n_draws) for record in result.history])
+        ax.step(*counts.T, where="post", label=name, **style)
+        ax.set_yscale("log")
+        return finished(ax, _AXIS_NAMES["labels"], _AXIS_NAMES["draws"])
+
+    n_labels, n_free_steps, _, errors = np.array(result.curve, float).T
+    n_updates = n_labels + n_free_steps
+    if n_free_steps.any():
+        name += f": {result.n_labels:,} labels (dots) and {result.n_free_steps:,} free steps"
+        bought = np.diff(n_labels, prepend=0) > 0
+        ax.plot(n_updates[bought], errors[bought], "o", color=colour, markersize=4, gid="bought")
+    ax.step(n_updates, errors, where="post", label=name, **style)
+    if result.epsilon is not None:
         name = f"epsilon = {result.epsilon:g}"
         if name not in ax.get_legend_handles_labels()[1]:
             ax.axhline(result.epsilon, color="black", linestyle=":", label=name)
-    if any(heights):
+    if errors.any():
         ax.set_yscale("log")  # an error of 0 leaves by the bottom
-    return finished(ax, _AXIS_NAMES["labels"], "True error" if tracked else _AXIS_NAMES["draws"])
+    if not any(line.get_gid() == "bought" for line in ax.get_lines()):
+        return finished(ax, _AXIS_NAMES["labels"], "True error")
+    ax.set_xscale("log")  # or thousands of free steps would hide the first labels
+    return finished(ax, "Updates: labels bought and free steps", "True error")
 
 
 def _plot(records: Any, ax: "Axes | None", measure: str, against: str, fit: bool) -> "Axes":
@@ -157,7 +166,7 @@ def _plot(records: Any, ax: "Axes | None", measure: str, against: str, fit: bool
     for position, (name, line) in enumerate(lines(groups, against).items()):
         if fit:
             add_exponents(line, against)
-        points = [row | {"runs": runs, "x": place(row)} for row, runs in line]
+        points: list[Record] = [row | {"runs": runs, "x": place(row)} for row, runs in line]
         style = line_style(position, name)
         if "oracle" in _reasons(points):
             style.update(linestyle="--", label=f"{style['label']} (stopped by an oracle)")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from cotrain._evaluation.simulation import DEFAULT_MAX_LABELS
+from cotrain.algorithms._certify.contention import ContentionSampling
 from cotrain.algorithms._certify.reduction import Reduction
 from cotrain.experiments._baselines.version_spaces import ConsistentSet
 from cotrain.learners._base import Learner, OnlineLearner
@@ -78,7 +79,7 @@ class Method:
     """
 
     summary: str
-    model: Callable[[Trial], Model] | None = None
+    model: Callable[[Trial], Model | ContentionSampling] | None = None
     run: Callable[[Trial, Callable[[Result], object] | None], Result] | None = None
     #: Those that this method alone takes.
     options: Mapping[str, Option] = field(default_factory=dict)

@@ -130,7 +130,9 @@ class Sweep:
         keeps_old_defaults: bool = True,
     ) -> None:
         self._file = file = None if out is None else RecordsFile(Path(out))
-        self._notify = lambda message: notify(printable(f"{out}: {message}"))
+        self._notify: Callable[[str], object] = lambda message: notify(
+            printable(f"{out}: {message}")
+        )
         #: The user's code and data, by their digests.
         self._sources: dict[str, Any] = {}
         self._digests: dict[tuple[int, ...], str] = {}

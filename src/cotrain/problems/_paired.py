@@ -17,7 +17,7 @@ from cotrain._data.rows import (
     flaw,
     take,
 )
-from cotrain._data.types import Booleans, Floats, Integers, Label, Matrix, Words
+from cotrain._data.types import Booleans, Floats, Integers, Label, Matrix, Signs, Words
 from cotrain._data.views import as_pair, check_indices
 from cotrain.problems._base import ENDLESS, MAX_SAMPLE_BYTES, Problem, Sample, stream_key
 from cotrain.problems._cells import uniforms
@@ -89,8 +89,8 @@ class Paired(Problem):
             self._choose(key, block, min(length, n - start))
             for block, start in enumerate(range(0, n or 1, length))
         ]
-        *views, y = self._rows(np.concatenate(blocks, axis=1))
-        X1, X2 = (rows.to_scipy() if isinstance(rows, Csr) else rows for rows in views)
+        first, second, y = self._rows(np.concatenate(blocks, axis=1))
+        X1, X2 = (rows.to_scipy() if isinstance(rows, Csr) else rows for rows in (first, second))
         return X1, X2, y
 
     def _draw(self, key: Words, block: int, n_rows: int) -> Sample:
@@ -108,7 +108,7 @@ class Paired(Problem):
         fresh = starts + (other_places * sizes).astype(np.int64)
         return np.array([first, np.where(coins < self._independence, fresh, first)])
 
-    def _rows(self, chosen: Integers) -> Any:
+    def _rows(self, chosen: Integers) -> tuple[Any, Any, Signs]:
         X1, X2 = map(take, self._views, chosen)
         return X1, X2, np.where(self._positive[chosen[0]], np.int8(1), np.int8(-1))
 
@@ -151,7 +151,8 @@ class Paired(Problem):
         """Return, for each row in view 1, the chance that view 2 comes from a marked row."""
         negatives, positives = np.split(marked, [self._n_negative])
         fresh = np.where(self._positive, positives.mean(), negatives.mean())
-        return self._independence * fresh + (1 - self._independence) * marked
+        chances: Floats = self._independence * fresh + (1 - self._independence) * marked
+        return chances
 
 
 def _two_classes(y: Any, n_rows: int) -> tuple[tuple[Label, Label], Booleans]:

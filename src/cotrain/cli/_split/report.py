@@ -92,7 +92,7 @@ class SplitReport:
         if self.curve:
             _show_steps(self.curve)
         if self.costs:
-            _show_costs(self.costs, bound and bound.n_labels)
+            _show_costs(self.costs, bound.n_labels if bound else None)
 
     def draw(self, curve: SplitCurve, axes: "Axes") -> None:
         """Draw the curve, its confidence band, and the bounds at tau."""

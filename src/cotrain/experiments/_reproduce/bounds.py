@@ -94,7 +94,7 @@ def labels_against_dimension(lab: Lab) -> Section:
     boxes = lab.sweep("rectangles", "committee", dim=sides, epsilon=0.03)
     hard = lab.sweep("hard-halfspaces", "forster", dim=narrow, epsilon=0.1)
     learners = ["analytic-center", "margin-based", "spectral"]
-    bare = lab.sweep("halfspaces", learners, dim=narrow + [64, 128] * (not lab.quick), epsilon=0.01)
+    bare = lab.sweep("halfspaces", learners, dim=narrow + [64] * (not lab.quick), epsilon=0.01)
     linear, square = power("d", 1), power("d^2", 2)
     with lab.figure("dimension", 2, n_rows=2) as axes:
         for records, ax, bound in zip(
@@ -110,8 +110,8 @@ def labels_against_dimension(lab: Lab) -> Section:
         growth("With no margin, the analytic centre's grow about as d", center, "dim", linear),
     ]
     setup = (
-        "The perceptron's dimensions start above 1 / margin^2, since below that it needs fewer "
-        "labels than its bound. Boxes in d dimensions have VC dimension 2 d, and a sampled "
-        "committee stands in for their cover. The last claim is not the paper's."
+        "The perceptron's dimensions start above 1 / margin^2, since below that its labels are "
+        "still rising towards their bound. Boxes in d dimensions have VC dimension 2 d, and a "
+        "sampled committee stands in for their cover. The last claim is not the paper's."
     )
     return Section("Labels against dimension", setup, findings)

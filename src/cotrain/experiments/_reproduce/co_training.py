@@ -24,7 +24,7 @@ from cotrain.experiments._reproduce.lab import (
 
 def labels_against_epsilon(lab: Lab) -> Section:
     learners = ["analytic-center", "implied-labels", "passive", "uncertainty", "spectral"]
-    dim, epsilons = (8, [1e-1, 1e-2, 1e-3]) if lab.quick else (32, [1e-1, 1e-2, 1e-3, 1e-4])
+    dim, epsilons = (8, [1e-1, 1e-2, 1e-3]) if lab.quick else (16, [1e-1, 1e-2, 1e-3, 1e-4])
     options = {"epsilon": epsilons, "max_labels": 10**6}
     bare = lab.sweep("halfspaces", learners, dim=dim, **options)
     bare += lab.sweep("halfspaces", learners[:2], dim=dim, **options | {"epsilon": [1e-6, 1e-8]})
@@ -184,8 +184,8 @@ def contention_sampling(lab: Lab) -> Section:
 def false_promises(lab: Lab) -> Section:
     truths = [1, 0.001] if lab.quick else [1, 0.1, 0.01, 0.003, 0.001]
     options = {"dim": 10, "epsilon": 0.01, "seeds": 10 if lab.quick else 100}
-    options |= {"true_independence": truths, "check_promise": [False, True]}
-    records = lab.sweep("halfspaces", "reflection", **options)
+    axes = {"true_independence": truths, "check_promise": [False, True]}
+    records = lab.sweep("halfspaces", "reflection", **options, **axes)
     with lab.figure("false-promise") as (ax,):
         plot_misses(by_check(records), ax, "true_independence", certified=True)
         ax.set_title("The algorithm is promised an independence of 1", fontsize="medium")

@@ -76,7 +76,7 @@ def _forster(trial: Trial) -> ForsterCoTraining:
     return ForsterCoTraining(trial.problem.symmetry, **trial.terms)
 
 
-def _table(parameters: Mapping[str, Any]) -> tuple[Array, ...]:
+def _table(parameters: Mapping[str, Any]) -> tuple[Array, Array, Array]:
     """Return the X1, X2 and y that the option ``data`` names."""
     if (data := parameters["data"]) == "digits":
         return _digits()
@@ -91,13 +91,13 @@ def _table(parameters: Mapping[str, Any]) -> tuple[Array, ...]:
 
 
 @lru_cache(1)
-def _digits() -> tuple[Array, ...]:
+def _digits() -> tuple[Array, Array, Array]:
     """Return the left and right halves of the 0s and 1s in scikit-learn's copy of UCI's digits."""
     from sklearn.datasets import load_digits
 
     digits = load_digits(n_class=2)
-    halves = np.split(digits.images / 16, 2, axis=2)
-    return *(half.reshape(len(half), -1) for half in halves), digits.target
+    left, right = (half.reshape(len(half), -1) for half in np.split(digits.images / 16, 2, axis=2))
+    return left, right, digits.target
 
 
 HALFSPACES = Scenario(
