@@ -10,7 +10,7 @@ import pytest
 from scipy import optimize, sparse, special
 
 from cotrain import PoolCoTraining
-from cotrain.algorithms._budget.pool import linear
+from cotrain.algorithms._budget.pool import finder, linear
 from cotrain.algorithms._budget.pool.calibration import Prior, weigh
 from tests.algorithms.pool.data import documents, ids, trained
 
@@ -91,7 +91,10 @@ def test_confidence_and_the_estimate_describe_new_rows(n_answers):
     assert model.estimate_accuracy() == pytest.approx(accuracy, abs=1 / np.sqrt(n_answers))
 
 
-def test_find_soon_has_most_of_a_rare_class_and_asks_the_same_after_a_pause():
+@pytest.mark.parametrize("values_a_part", [2**22, 2**12])
+def test_find_soon_has_most_of_a_rare_class_and_resumes(values_a_part, monkeypatch):
+    monkeypatch.setattr(finder, "_VALUES_A_PART", values_a_part)
+    monkeypatch.setattr(finder, "_BEST_A_PART", 30)
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1500, 10)), np.arange(1500) < 30
     X[y, :3] += 2.2

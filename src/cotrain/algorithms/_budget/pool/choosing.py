@@ -24,7 +24,7 @@ from cotrain.algorithms._budget.pool.estimator import TooFewAnswersError
 from cotrain.algorithms._budget.pool.finder import Finder
 from cotrain.algorithms._budget.pool.scout import Scout
 from cotrain.algorithms._budget.pool.similarity import Similarity
-from cotrain.algorithms._budget.pool.views import sample
+from cotrain.algorithms._budget.pool.views import sample, smallest
 from cotrain.algorithms._budget.products import to_probabilities
 from cotrain.kernels import _dispatch
 
@@ -71,16 +71,17 @@ class Choice:
         """Choose from the whole pool the likeliest rows of one class, given the labelled rows."""
         if not (is_member := labels == label).any():
             return self._unexplored_rows(label)
-        scores = finder.scores(rows, is_member, self.open_rows, self.rng)
-        best = np.sort(_smallest(-scores, max(_FEWEST_SCORED, 4 * self.n_wanted)))
-        picks = self.open_rows[best]
+        picks = finder.candidates(rows, is_member, self.open_rows, self.n_wanted)
+        scores = finder.scores(rows, is_member, picks)
+        best = np.sort(smallest(-scores, max(_FEWEST_SCORED, 4 * self.n_wanted)))
+        picks = picks[best]
         if finder.task.estimator is None or self.scout.knows.sum() < 2:
             scores = scores[best] + finder.votes(rows, is_member, picks)
         else:
             others = self._scores(picks)
             own, others[:, label] = others[:, label].copy(), -np.inf
             scores = own - np.logaddexp.reduce(others, axis=1)
-        return picks[_smallest(-scores, self.n_wanted)]
+        return picks[smallest(-scores, self.n_wanted)]
 
     def _scores(self, rows: Integers) -> Floats:
         try:
@@ -95,7 +96,7 @@ class Choice:
         if not n_unlike:
             return self._typical_rows()
         unlike = self._candidates[
-            _smallest(-self.scout.scores(self._candidates)[:, label], n_unlike)
+            smallest(-self.scout.scores(self._candidates)[:, label], n_unlike)
         ]
         if n_unlike == self.n_wanted:
             return unlike
@@ -112,7 +113,7 @@ class Choice:
 
     def _varied_rows(self, gaps: Floats) -> Integers:
         rows, weights = self._candidates, np.exp(-2 * gaps / (gaps.mean() or 1))
-        ranked = rows[_smallest(gaps, _SHORTLIST + self.n_wanted)]
+        ranked = rows[smallest(gaps, _SHORTLIST + self.n_wanted)]
         return self._cover(ranked, _SHORTLIST, lambda own: (own, weights[rows.searchsorted(own)]))
 
     def _cover(
@@ -145,7 +146,7 @@ class Choice:
         return np.asarray((votes == votes[0]).all(axis=0), float)
 
     def _best(self, priorities: Floats) -> Integers:
-        return self._candidates[_smallest(-priorities, self.n_wanted)]
+        return self._candidates[smallest(-priorities, self.n_wanted)]
 
     @cached_property
     def _candidates(self) -> Integers:
@@ -156,10 +157,3 @@ class Choice:
         task = self.scout.task
         affordable = _MULTIPLICATIONS // (task.values_a_row * len(task.classes))
         return max(min(affordable, _MOST_SCORED), _FEWEST_SCORED, 16 * self.n_wanted)
-
-
-def _smallest(values: Floats, n: int) -> Integers:
-    """Give the places of the n smallest values, in order. Ties go by place, on any processor."""
-    limit = np.partition(values, n - 1)[n - 1] if n < len(values) else np.inf
-    (places,) = np.nonzero(values <= limit)
-    return places[values[places].argsort(kind="stable")[:n]].astype(np.int64)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from cotrain._data.labels import MISSING
 from cotrain._data.rows import Csr
 from cotrain._data.types import Floats, Integers
-from cotrain.algorithms._budget.pool.final_fit import CheckedFit
+from cotrain.algorithms._budget.pool.final_fit import CheckedFit, unseen_scores
 from cotrain.algorithms._budget.pool.task import Task
 from cotrain.algorithms._budget.products import to_probabilities
 
@@ -24,7 +25,7 @@ def suspects(task: Task, checked: CheckedFit) -> Integers:
     return rows[np.argsort(given, kind="stable")]
 
 
-def estimate_accuracy(task: Task, checked: CheckedFit, n_answers: int) -> float:
+def estimate_accuracy(task: Task, labels: Integers, checked: CheckedFit) -> float:
     """Average over the pool the chance that a row would be right if the model had never seen it.
 
     The questions are the hardest rows, and the open ones are the easy rest, so neither alone is
@@ -32,7 +33,8 @@ def estimate_accuracy(task: Task, checked: CheckedFit, n_answers: int) -> float:
     """
     is_own = checked.rows < task.n_rows
     is_right = (checked.scores.argmax(axis=1) == checked.labels)[is_own]
-    confidence = to_probabilities(checked.open_scores.copy()).max(axis=1)
+    confidence = to_probabilities(unseen_scores(task, labels, checked)).max(axis=1)
+    n_answers = np.count_nonzero(labels != MISSING)
     parts = [(is_right, n_answers), (confidence, task.n_rows - n_answers)]
     means, sizes = zip(*((each.mean(), size) for each, size in parts if len(each)), strict=True)
     return float(np.average(means, weights=sizes))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cotrain._data.rows import Csr, Rows
+from cotrain._data.rows import Rows, side_by_side
 from cotrain._data.types import Floats, Integers
 
 _FLOOR = 1e-300  # a probability of 0 still needs a logarithm
@@ -47,7 +47,7 @@ class FittedEstimator:
         ]
         copy.set_params(**dict.fromkeys(unseeded, seed % 2**32))
         with self._explained():
-            copy.fit(_side_by_side(views), self._seen.searchsorted(labels))
+            copy.fit(side_by_side(views), self._seen.searchsorted(labels))
 
     @property
     def _description(self) -> str:
@@ -56,7 +56,7 @@ class FittedEstimator:
     def scores(self, views: Sequence[Rows]) -> Floats:
         """Give the logarithm of each class's probability."""
         with self._explained():
-            given = self._estimator.predict_proba(_side_by_side(views))
+            given = self._estimator.predict_proba(side_by_side(views))
         if np.shape(given) != (shape := (len(views[0]), len(self._seen))):
             raise ValueError(
                 f"the predict_proba of {self._description} must give a column for each class that "
@@ -79,14 +79,3 @@ class FittedEstimator:
                 f"{self._description} failed, perhaps because a class has fewer than "
                 f"{_ENOUGH_ROWS} answers: {error}"
             ) from error
-
-
-def _side_by_side(views: Sequence[Rows]) -> Any:
-    if not any(isinstance(rows, Csr) for rows in views):
-        return np.hstack([np.asarray(rows) for rows in views])
-    from scipy import sparse
-
-    parts = [
-        rows.to_scipy() if isinstance(rows, Csr) else sparse.csr_matrix(rows) for rows in views
-    ]
-    return sparse.hstack(parts, "csr")

@@ -7,8 +7,8 @@
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,6 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000
 _N_TREES, _FEWEST_FOR_TREES = 120, 20
 _LEAST_SCORE = -10.0  # an estimator that rules a class out may still be wrong
-_MOST_PROBES = 200  # in each fold
 
 # Co-EM is about twice too sure of itself, and a plain regression about right. Where trees take
 # part, each model gives way to the other. Trees with less than a little weight are dropped.
@@ -97,13 +96,13 @@ class Fit:
 
 
 class CheckedFit(NamedTuple):
-    """A fit, and the scores of some rows under fits that saw neither them nor their labels."""
+    """A fit, and the scores of some labelled rows under fits that did not see them."""
 
     fit: Fit
-    rows: Integers  # labelled ones
+    rows: Integers
     labels: Integers
     scores: Floats
-    open_scores: Floats  # of a sample of the other rows
+    sharpness: float  # that calibrates the model, which for an estimator is not in the fit
 
 
 @dataclass(frozen=True)
@@ -148,35 +147,34 @@ def checked_fit(task: Task, labels: Integers, n_checked: int = _ENOUGH_HELD_OUT)
     rows, answers = task.labelled(labels, hints=False)
     fitter = LinearFitter(task, labels)
     folds = _folds(task, len(rows), n_checked)
-    checked, n_classes = np.concatenate([np.empty(0, np.int64), *folds]), len(task.classes)
-    probes = [fitter.few_open_rows[fold::_FOLDS][:_MOST_PROBES] for fold in range(len(folds))]
-    held_out, probed = [np.empty((0, n_classes))], [np.empty((0, n_classes))]
-    for fold, own in zip(folds, probes, strict=True):
-        score = _scorer_without(task, labels, fitter, rows[fold], own)
-        held_out.append(score(rows[fold]))
-        probed.append(score(own))
-    scores, open_scores, truth = np.vstack(held_out), np.vstack(probed), answers[checked]
+    checked = np.concatenate([np.empty(0, np.int64), *folds])
+    held_out = (_held_out_scores(task, labels, fitter, rows[fold]) for fold in folds)
+    scores, truth = np.vstack([np.empty((0, len(task.classes))), *held_out]), answers[checked]
 
-    if task.estimator is not None and np.ptp(answers):  # its probabilities are its own affair
+    if task.estimator is not None and np.ptp(_labelled(task, labels)[1]):
         (sharpness,) = weigh([scores], truth, [_PLAIN])
         fit = quick_fit(task, labels)
-        return CheckedFit(fit, rows[checked], truth, sharpness * scores, sharpness * open_scores)
+        return CheckedFit(fit, rows[checked], truth, sharpness * scores, sharpness)
     model, class_weights = fitter.fit()
     if _has_trees(task, labels):
         forest, tree_scores = _grow_forest(task, rows, answers, class_weights)
         sharpness, weight = weigh([scores, tree_scores[checked]], truth, [_BESIDE_TREES, _TREES])
         if weight >= _LITTLE:
-            return CheckedFit(
-                Fit(task.scales, model, fitter.kept, sharpness, forest, weight),
-                rows[checked],
-                truth,
-                sharpness * scores + weight * tree_scores[checked],
-                sharpness * open_scores
-                + weight * forest.scores(task.standardised(np.concatenate(probes))),
-            )
+            fit = Fit(task.scales, model, fitter.kept, sharpness, forest, weight)
+            scores = sharpness * scores + weight * tree_scores[checked]
+            return CheckedFit(fit, rows[checked], truth, scores, sharpness)
     (sharpness,) = weigh([scores], truth, [_PLAIN if task.is_table else _CO_EM])
     fit = Fit(task.scales, model, fitter.kept, sharpness)
-    return CheckedFit(fit, rows[checked], truth, sharpness * scores, sharpness * open_scores)
+    return CheckedFit(fit, rows[checked], truth, sharpness * scores, sharpness)
+
+
+def unseen_scores(task: Task, labels: Integers, checked: CheckedFit) -> Floats:
+    """Score a sample of the open rows as if they were new. Co-EM is surer of rows that it saw."""
+    fit, fitter = checked.fit, LinearFitter(task, labels)
+    rows = fitter.few_open_rows[::_FOLDS]
+    if isinstance(fit.model, FittedEstimator):
+        return checked.sharpness * fit.scores(task.rows(rows)).clip(min=_LEAST_SCORE)
+    return replace(fit, model=fitter.fit_without(rows)).scores(task.rows(rows))
 
 
 def _labelled(task: Task, labels: Integers) -> tuple[Integers, Integers]:
@@ -199,16 +197,13 @@ def _folds(task: Task, n_labels: int, n_checked: int) -> list[Integers]:
     return [np.sort(order[fold::_FOLDS]) for fold in range(n_folds)]
 
 
-def _scorer_without(
-    task: Task, labels: Integers, fitter: LinearFitter, labelled: Integers, unlabeled: Integers
-) -> Callable[[Integers], Floats]:
-    """Fit without these rows, and return a function from rows to their scores."""
-    rows, answers = task.labelled(labels, without=labelled)
+def _held_out_scores(task: Task, labels: Integers, fitter: LinearFitter, rows: Integers) -> Floats:
+    others, answers = task.labelled(labels, without=rows)
     if task.estimator is None or not np.ptp(answers):
-        return fitter.scorer_without(labelled, unlabeled)
+        return Fit(task.scales, fitter.fit_without(rows), fitter.kept).scores(task.rows(rows))
     n_classes = len(task.classes)
-    fitted = FittedEstimator(task.estimator, task.rows(rows), answers, n_classes, task.seed)
-    return lambda picks: Fit(task.scales, fitted).scores(task.rows(picks)).clip(min=_LEAST_SCORE)
+    fitted = FittedEstimator(task.estimator, task.rows(others), answers, n_classes, task.seed)
+    return Fit(task.scales, fitted).scores(task.rows(rows)).clip(min=_LEAST_SCORE)
 
 
 def _grow_forest(

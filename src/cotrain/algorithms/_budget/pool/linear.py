@@ -8,7 +8,6 @@ Co-EM takes classes to be clusters. Those of a table seldom are, and there it lo
 """
 
 import math
-from collections.abc import Callable
 from itertools import compress
 
 import numpy as np
@@ -50,7 +49,7 @@ class LinearFitter:
         self.kept = self._columns_to_keep(unlabeled)
         self._unlabeled = narrowed(unlabeled, self.kept)
         self._few = task.random("check").permutation(len(others))[:_FEW_UNLABELED]
-        #: The open rows from which the fits of `scorer_without` learn, in random order.
+        #: The open rows from which `fit_without` learns, in random order.
         self.few_open_rows = others[self._few]
 
     def fit(self) -> tuple[LinearClassifier, Floats]:
@@ -60,17 +59,11 @@ class LinearFitter:
             regression.duals = np.empty((0, model.n_classes))  # only a fit that goes on needs them
         return model, class_weights
 
-    def scorer_without(
-        self, labelled: Integers, unlabeled: Integers
-    ) -> Callable[[Integers], Floats]:
-        """Fit quickly without these rows, and return a function from rows to their scores.
-
-        Co-EM is surer of a row that it has seen, even with no label, than of a new one.
-        """
-        others = np.sort(self._few[~np.isin(self.few_open_rows, unlabeled)])
-        views = [take(rows, others) for rows in self._unlabeled]
-        model, _ = self._fit(labelled, views, self._task.random("check", labelled.item(0)))
-        return lambda rows: model.scores(narrowed(self._task.standardised(rows), self.kept))
+    def fit_without(self, rows: Integers) -> LinearClassifier:
+        """Fit quickly without these rows, labelled or open. It predicts only from all views."""
+        others = np.sort(self._few[~np.isin(self.few_open_rows, rows)])
+        views = [take(each, others) for each in self._unlabeled]
+        return self._fit(rows, views, self._task.random("check", int(rows[:1].sum())))[0]
 
     def _fit(
         self, without: Integers | None, unlabeled: list[Rows], rng: Generator

@@ -243,7 +243,7 @@ class PoolCoTraining(Reviewable):
             answers = self._labels[self._labels != MISSING]
             if len(answers) < _FEWEST_FOR_AN_ESTIMATE or not np.ptp(answers):
                 return None
-            return crosscheck.estimate_accuracy(self._task, self._checked_fit(), len(answers))
+            return crosscheck.estimate_accuracy(self._task, self._labels, self._checked_fit())
 
     # For a review.
 

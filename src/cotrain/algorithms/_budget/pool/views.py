@@ -155,6 +155,13 @@ def sample(rows: Integers, size: int, rng: np.random.Generator) -> Integers:
     return rows[np.sort(rng.choice(len(rows), size, replace=False, shuffle=False))]
 
 
+def smallest(values: Floats, n: int) -> Integers:
+    """Give the places of the n smallest values, in order. Ties go by place, on any processor."""
+    limit = np.partition(values, n - 1)[n - 1] if n < len(values) else np.inf
+    (places,) = np.nonzero(values <= limit)
+    return places[values[places].argsort(kind="stable")[:n]].astype(np.int64)
+
+
 def windows(views: Sequence[Rows]) -> Iterator[slice]:
     """Cut the rows into spans that are small enough to copy."""
     length = window_length(*views)
