@@ -1,7 +1,7 @@
 """Boolean formulas on packed bits, and a sampler of points of the cube.
 
 Rows are packed 64 at a time, into one word per feature. One AND then tests a literal on all 64,
-and no branch depends on a single row. The contract of each function is in its twin,
+and no branch depends on a single row. The contract of each function is in its Python reference,
 `cotrain.kernels._python.boolean`.
 """
 

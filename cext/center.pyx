@@ -98,7 +98,7 @@ cdef class Center:
         if not (
             width > 0 and 0 <= self.cone.n_factored <= m and cone[2].shape == (n, n)
             and (n == self.size if self.basis is None else cone[1].shape == (n, self.size))
-            and n <= self.size
+            and (m > 0) <= n <= self.size
         ):
             raise ValueError("a kernel was given an array of the wrong size")
         self.cone.walls = <double*>readable(self.walls, cnp.NPY_FLOAT64, m * n)

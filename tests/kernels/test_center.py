@@ -128,6 +128,7 @@ def test_arrays_that_do_not_fit_are_refused():
         lambda: Cone(eye, None, np.eye(2), 0).around(weights),
         lambda: Cone(eye, None, eye, 4).around(weights),
         lambda: Cone(eye, np.eye(2), eye, 0).around(weights),
+        lambda: Cone(np.empty((2**59, 0)), eye[:0], np.eye(0), 0).around(weights),
         lambda: blank(3).cut(eye, [1]),
         lambda: blank(2).cut(eye, [1, 1, 1]),
         lambda: blank(3).forces(eye[:1], 1, blank(2), eye[:1]),

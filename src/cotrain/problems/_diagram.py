@@ -94,7 +94,8 @@ class _ListReader:
         self._finished = [0] * (len(features) + 1)  # by so many levels: all its features are fixed
         self._positive = 0
         # Where no term fires the sign is -1, as if by a last term that is empty.
-        terms, values = [*formula.terms.tolist(), []], [*formula.values.tolist(), -1]
+        terms: list[list[int]] = [*formula.terms.tolist(), []]
+        values = [*formula.values.tolist(), -1]
         for t, (term, value) in enumerate(zip(terms, values, strict=True)):
             tests = [(levels[each >> 1], each & 1) for each in term if each >> 1 in levels]
             for level, failing_bit in tests:

@@ -16,7 +16,7 @@ from cotrain.kernels._types import Array, Floats, Integers, Signs, Words
 _Formula: TypeAlias = tuple[Array, Signs, int | None]
 
 _BLOCK = 512
-_ALL = 2**_BLOCK - 1
+_ALL = (1 << _BLOCK) - 1
 _TERMS_PER_LOOK = 8
 
 

@@ -6,6 +6,7 @@ matrix as lists, and add in the order of the compiled ones.
 """
 
 import math
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -31,7 +32,8 @@ def pack(matrix: Floats | Matrix) -> Floats:
     n_bands = padded(len(matrix)) // 8
     whole = np.zeros((8 * n_bands, 8 * n_bands))
     whole[: len(matrix), : len(matrix)] = matrix
-    return whole.reshape(n_bands, 8, n_bands, 8).swapaxes(1, 2)[np.tri(n_bands, dtype=bool)].ravel()
+    tiles: Floats = whole.reshape(n_bands, 8, n_bands, 8).swapaxes(1, 2)
+    return np.ravel(tiles[np.tri(n_bands, dtype=bool)])
 
 
 def unpack(tiles: Floats) -> Floats:
@@ -43,10 +45,12 @@ def unpack(tiles: Floats) -> Floats:
     return whole.reshape(8 * n_bands, 8 * n_bands)
 
 
+@lru_cache(maxsize=4)
 def diagonal_places(size: int) -> Integers:
-    """Return where each entry of the diagonal is stored."""
+    """Return where each entry of the diagonal is stored. Do not write to the result."""
     band, row = np.divmod(np.arange(size), 8)
-    return 32 * band * (band + 3) + 9 * row
+    places: Integers = 32 * band * (band + 3) + 9 * row
+    return places
 
 
 def plus_square(matrix: Matrix, vector: list[float], sign: float) -> Matrix:
