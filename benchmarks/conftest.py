@@ -14,6 +14,7 @@ _LINES = []
 
 def pytest_addoption(parser):
     parser.addoption("--data", help="a folder of real two-view data sets")
+    parser.addoption("--release", help="the Python of an environment that has release 0.2.0")
 
 
 @pytest.fixture(scope="session")

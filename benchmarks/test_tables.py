@@ -9,12 +9,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
 COTRAIN = [sys.executable, "-m", "cotrain"]
 CLASSES = ["A", "B", "C", "D"]
 VIEWS = ["--view1", "title", "--view2", "description"]
-NUMERIC_VIEWS = ["--view1", "a,b,c,d,e", "--view2", "f,g,h,i,j"]
 
 #: A process inherits its parent's peak memory, so a small one stands between.
 METER = """
@@ -57,30 +58,54 @@ def numeric_table(path, n_rows):
     return write_csv(path, [*"abcdefghij", "label"], rows)
 
 
-def measure(*arguments):
+def measure(*arguments, python=sys.executable):
     """Return a command's CPU seconds and its peak memory in bytes."""
-    command = [sys.executable, "-c", METER, *COTRAIN, *map(str, arguments)]
+    command = [sys.executable, "-c", METER, python, *COTRAIN[1:], *map(str, arguments)]
     seconds, peak = map(float, subprocess.check_output(command).split())
     return seconds, peak * (1 if sys.platform == "darwin" else 1024)
 
 
-@pytest.mark.parametrize(("make", "views"), [(text_table, VIEWS), (numeric_table, NUMERIC_VIEWS)])
-def test_ten_times_the_rows_take_at_most_about_ten_times_as_long(benchmark, tmp_path, make, views):
-    def both_commands(table):
-        model, out = table.with_suffix(".cotrain"), table.with_suffix(".out.csv")
-        return {
-            "label": measure("label", table, *views, "--label-column", "label", "--model", model),
-            "predict": measure("predict", model, table, "--out", out),
-        }
+def both_commands(table, folder, python=sys.executable):
+    folder.mkdir()
+    model, out = folder / "model", folder / "out.csv"
+    return {
+        "label": measure(
+            "label", table, "--label-column", "label", "--model", model, python=python
+        ),
+        "predict": measure("predict", model, table, "--out", out, python=python),
+    }
 
-    small = both_commands(make(tmp_path / "small.csv", 50_000))
-    large = benchmark.pedantic(both_commands, [make(tmp_path / "large.csv", 500_000)], rounds=1)
-    for command, (seconds, peak) in large.items():
-        print(
-            f"\n{command}: {small[command][0]:.1f} s, then {seconds:.1f} s and {peak / 1e9:.2f} GB"
-        )
-        assert seconds < 12 * small[command][0]
-        assert peak < 2e9
+
+def test_100_000_texts_against_the_last_release(benchmark, request, tmp_path):
+    if not (release := request.config.getoption("--release")):
+        pytest.skip("needs --release, the Python of an environment that has release 0.2.0")
+    table = text_table(tmp_path / "table.csv", 100_000)
+    before = both_commands(table, tmp_path / "before", release)
+    now = benchmark.pedantic(both_commands, [table, tmp_path / "now"], rounds=1)
+    ratios = {command: before[command][0] / now[command][0] for command in now}
+    for command, ratio in ratios.items():
+        runs = (f"{s:.1f} s, {peak / 1e6:.0f} MB" for s, peak in (before[command], now[command]))
+        print(f"\n{command}: {', then '.join(runs)}: {ratio:.1f}x", end="")
+    assert ratios["label"] >= 1.7
+    assert ratios["predict"] >= 3
+
+
+@pytest.mark.parametrize(
+    ("make", "extension"), [(text_table, "csv"), (text_table, "parquet"), (numeric_table, "csv")]
+)
+def test_predict_takes_no_more_memory_for_more_rows(benchmark, tmp_path, make, extension):
+    small, large = (make(tmp_path / f"{n}.csv", n) for n in (100_000, 1_000_000))
+    measure("label", small, "--label-column", "label", "--model", tmp_path / "model")
+
+    def predict(table):
+        if extension == "parquet":
+            pq.write_table(pyarrow.csv.read_csv(table), table := table.with_suffix(".parquet"))
+        return measure("predict", tmp_path / "model", table, "--out", f"{table}.out.{extension}")
+
+    first, second = predict(small), benchmark.pedantic(predict, [large], rounds=1)
+    print("\n" + ", then ".join(f"{s:.1f} s, {p / 1e6:.0f} MB" for s, p in (first, second)), end="")
+    assert second[0] < 12 * first[0]
+    assert second[1] < 1.5 * first[1]
 
 
 def test_the_next_question_comes_at_once_on_100_000_rows(benchmark, tmp_path):
@@ -92,7 +117,7 @@ def test_the_next_question_comes_at_once_on_100_000_rows(benchmark, tmp_path):
     arguments = [*COTRAIN[1:], "label", str(table), *VIEWS, *options]
     waits = []
 
-    def sitting():
+    def session():
         with pexpect.spawn(sys.executable, arguments, timeout=120) as child:
             child.delaybeforesend = None
             child.expect(r"\| line (\d+)\D.*quit")
@@ -103,7 +128,7 @@ def test_the_next_question_comes_at_once_on_100_000_rows(benchmark, tmp_path):
                 child.expect(r"\| line (\d+)\D.*quit")
                 waits.append(time.perf_counter() - start)
 
-    benchmark.pedantic(sitting, rounds=1)
+    benchmark.pedantic(session, rounds=1)
     print(
         f"\nmedian {statistics.median(waits):.3f} s, after an undo {max(waits[90:92]):.3f} s,",
         end=" ",
@@ -130,6 +155,8 @@ def test_100_labels_of_ag_news(benchmark, request, tmp_path, order):
     reports = benchmark.pedantic(five_seeds, rounds=1)
     accuracy = statistics.mean(report["accuracy"] for report in reports)
     print(f"\n{order}: {accuracy:.1%}", end="")
-    for rival in "random", "random_supervised":
-        print(f", {rival} {statistics.mean(r[rival]['accuracy'] for r in reports):.1%}", end="")
+    for baseline in "random", "random_supervised":
+        print(
+            f", {baseline} {statistics.mean(r[baseline]['accuracy'] for r in reports):.1%}", end=""
+        )
     assert accuracy >= 0.82

@@ -4,9 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
 from cotrain._data.rows import side_by_side
 from cotrain._data.types import Integers, Matrix
@@ -78,6 +75,9 @@ class ColumnRun:
 
     def evaluate(self, learner: PoolCoTraining, epsilon: float | None) -> Evaluation:
         """Score `learner` and random labelling on the same rows."""
+        from sklearn.dummy import DummyClassifier
+        from sklearn.linear_model import LogisticRegression
+
         job = self._job
         views, truth = job.views_of(job.held_out), self._labels(job.held_out)
         rng = np.random.default_rng([job.request.seed, 1])
@@ -107,6 +107,8 @@ class ColumnRun:
 
 
 def _normalised(views: Sequence[Matrix]) -> Matrix:
+    from sklearn.preprocessing import normalize
+
     return side_by_side([normalize(X) for X in views])
 
 

@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         # This is the whole process, so its exit need not search every module for garbage.
         atexit.register(gc.freeze)
-        if sys.argv[1:2] == ["predict"] and "--help" not in sys.argv:
+        if {"label", "review", "predict"} & set(sys.argv[1:2]) and "--help" not in sys.argv:
             _hide_pandas_from_arrow()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if hasattr(sys.stdout, "reconfigure"):  # a user's text may not fit the locale's encoding

@@ -6,6 +6,7 @@ A saved model's terms depend on how texts are cut, so that must not change.
 import re
 import sys
 from functools import cache, lru_cache
+from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,6 @@ _STANDS_ALONE = rf"[^\pL\pN\pM_]|[{UNSPACED}]"
 _INVISIBLE = r"[\p{Cf}\x00-\x08\x0e-\x1b\x7f]"
 _TYPESET = {"'": "[\u2018\u2019]", '"': "[\u201c-\u201e]", "-": r"\p{Pd}"}
 _CONTENT = re.compile(rf"\w\S+|[{UNSPACED}] [{UNSPACED}]")
-# These turn a sentence's meaning round, though scikit-learn's list counts them as stop words.
-_NEGATIONS = frozenset(
-    ("no", "not", "nor", "neither", "never", "none", "nothing", "nobody", "cannot", "without")
-)
 
 
 class Tokens(NamedTuple):
@@ -106,9 +103,8 @@ def fit_terms(texts: pa.Array, columns: list[str], least_count: int) -> Terms | 
 
 def content_words(terms: Terms) -> Terms | None:
     """Return those of the `terms` that are words, and no English stop words, if there are any."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # Only fitting waits for it.
-
-    stop_words = ENGLISH_STOP_WORDS - _NEGATIONS
+    listed = files("cotrain.tables").joinpath("stop_words.txt").read_text("utf-8")
+    stop_words = set(re.sub("#.*", "", listed).split())
     kept = [
         position
         for position, term in enumerate(terms.terms)
