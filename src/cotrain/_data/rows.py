@@ -4,12 +4,14 @@
 rows just before a kernel does, so converting integers or a column-major array takes little memory.
 """
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cotrain._data.types import Array, Floats, Integers, Matrix
+from cotrain.kernels import _dispatch
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _INDICES = (np.dtype(np.int32), np.dtype(np.int64))
@@ -110,6 +112,9 @@ class Csr:
 Rows: TypeAlias = Array | Csr
 
 
+# Changing the form of rows.
+
+
 def as_rows(X: Matrix, name: str) -> Rows:
     """Return a user's view as a 2-D array of real numbers or a `Csr`."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub":
@@ -147,6 +152,51 @@ def as_dense(rows: Rows) -> Array:
     return rows.to_scipy().toarray() if isinstance(rows, Csr) else rows
 
 
+def _as_sparse(rows: Rows) -> Csr:
+    if isinstance(rows, Csr):
+        return rows
+    places, columns = rows.nonzero()
+    indptr = places.searchsorted(np.arange(len(rows) + 1)).astype(np.int64)
+    return Csr(rows[places, columns], columns.astype(np.int64), indptr, rows.shape[1])
+
+
+def compressed(rows: Rows) -> Rows:
+    """Return dense rows as sparse ones if nearly all of their values are zeros."""
+    if isinstance(rows, Csr) or any(16 * np.count_nonzero(x) >= x.size for x in (rows[0], rows)):
+        return rows
+    return _as_sparse(rows)
+
+
+def alike(pieces: Sequence[Rows]) -> list[Rows]:
+    """Give pieces one layout and type: sparse if any is, and float32 only if all are."""
+    dtype = np.result_type(*{(p.data if isinstance(p, Csr) else p).dtype for p in pieces})
+    if not any(isinstance(piece, Csr) for piece in pieces):
+        return [cast(Array, piece).astype(dtype, copy=False) for piece in pieces]
+    return [
+        Csr(p.data.astype(dtype, copy=False), p.indices, p.indptr, p.n_features)
+        for p in map(_as_sparse, pieces)
+    ]
+
+
+def dense(rows: Rows) -> Array:
+    """Return the rows as the kernels for dense rows take them."""
+    return as_dense(as_floats(rows))
+
+
+def map_blocks(function: Callable[[Array], Array], rows: Rows, length: int) -> Array:
+    """Join the function's results on dense blocks of so many rows.
+
+    Memory then stays small, and Ctrl-C is heard.
+    """
+    if len(rows) <= length:
+        return function(dense(rows))
+    starts = range(0, len(rows), length)
+    return np.concatenate([function(dense(rows[start : start + length])) for start in starts])
+
+
+# Copying and joining.
+
+
 def copy_row(rows: Rows, index: int) -> Rows:
     """Copy one row as float64, since the caller may reuse its buffer. Repeated columns add up."""
     if not isinstance(rows, Csr):
@@ -159,16 +209,34 @@ def copy_row(rows: Rows, index: int) -> Rows:
     return Csr(data, columns, np.array([0, len(columns)], np.int64), rows.n_features)
 
 
-def take(rows: Rows, indices: Integers) -> Rows:
-    """Copy the rows at these places as float64."""
+def take(rows: Rows, picks: Integers, dtype: DTypeLike | None = None) -> Rows:
+    """Copy the picked rows. By default they keep their type, but sparse ones become floats."""
     if not isinstance(rows, Csr):
-        return rows[indices].astype(np.float64, copy=False)
-    starts = rows.indptr[indices].astype(np.int64)
-    lengths = rows.indptr[indices + 1] - starts
-    indptr = np.concatenate([[0], lengths.cumsum()])
-    entries = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
-    data, columns = rows.data[entries].astype(np.float64), rows.indices[entries].astype(np.int64)
-    return Csr(data, columns, indptr, rows.n_features)
+        return np.ascontiguousarray(rows[picks], dtype)
+    picks = np.ascontiguousarray(picks, np.int64)
+    data, indices, indptr = _dispatch.build.softmax.take_sparse(cast(Csr, as_floats(rows)), picks)
+    return Csr(np.asarray(data, dtype), indices, indptr, rows.n_features)
+
+
+def take_columns(rows: Rows, columns: Integers) -> Rows:
+    """Copy the picked columns."""
+    if isinstance(rows, Csr):
+        return as_rows(rows.to_scipy()[:, columns], "a view")
+    return rows.take(columns, axis=1)
+
+
+def gather(pieces: Sequence[Rows], picks: Sequence[Integers]) -> Rows:
+    """Join the picked rows of each piece, sparse if most are. Dense ones are copied only once."""
+    if 2 * sum(len(piece) for piece in pieces if isinstance(piece, Csr)) < sum(map(len, pieces)):
+        pieces = list(map(as_dense, pieces))
+    pieces = alike(pieces)
+    if isinstance(first := pieces[0], Csr):
+        return stack(list(map(take, pieces, picks)))
+    joined, start = np.empty((sum(map(len, picks)), first.shape[1]), first.dtype), 0
+    for piece, own in zip(pieces, picks, strict=True):
+        cast(Array, piece).take(own, axis=0, out=joined[start : start + len(own)], mode="clip")
+        start += len(own)
+    return joined
 
 
 def stack(pieces: Sequence[Rows]) -> Rows:
@@ -202,6 +270,9 @@ def count_values(rows: Rows) -> int:
     return int(rows.indptr[-1] - rows.indptr[0]) if isinstance(rows, Csr) else rows.size
 
 
+# Rows that cannot be used.
+
+
 def count_finite(rows: Rows) -> int:
     """Count the rows before the first that holds NaN or infinity."""
     if isinstance(rows, Csr):
@@ -210,6 +281,30 @@ def count_finite(rows: Rows) -> int:
         return int(rows.indptr.searchsorted(bad[0], "right")) - 1 if bad.size else len(rows)
     finite = np.isfinite(rows)
     return len(rows) if finite.all() else int(finite.all(axis=1).argmin())
+
+
+def check_finite(views: Sequence[Rows | None]) -> int:
+    """Return the number of rows, or raise `BadRowError` for the first with NaN or infinity."""
+    given = [rows for rows in views if rows is not None]
+    if (n_rows := min(map(count_finite, given))) < len(given[0]):
+        raise refusal(views, n_rows)
+    return n_rows
+
+
+def finite_prefix(rows1: Array, rows2: Array) -> tuple[Array, Array]:
+    """Return the rows before the first that is not finite, or raise `BadRowError` if none are."""
+    if not (n_rows := min(count_finite(rows1), count_finite(rows2))):
+        check_finite([rows1, rows2])
+    return rows1[:n_rows], rows2[:n_rows]
+
+
+def refusal(views: Sequence[Rows | None], index: int) -> BadRowError:
+    """Explain why a kernel would not use this row."""
+    given = {number: rows for number, rows in enumerate(views, 1) if rows is not None}
+    for number, rows in given.items():
+        if reason := flaw(rows[index : index + 1], otherwise=""):
+            return BadRowError(index, number, reason)
+    return BadRowError(index, min(given), "has repeated entries whose sum overflows")
 
 
 def flaw(row: Rows, otherwise: str = "holds values so large that its score overflows") -> str:
@@ -223,6 +318,9 @@ def flaw(row: Rows, otherwise: str = "holds values so large that its score overf
     if np.isnan(values).any():
         return "holds NaN"
     return "holds an infinity" if np.isinf(values).any() else otherwise
+
+
+# Reading a user's view.
 
 
 def _as_numbers(X: Matrix, name: str) -> Array:

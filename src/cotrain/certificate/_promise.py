@@ -175,7 +175,7 @@ class PromiseCheck:
                 indices.append(stop - (n_draws - draw))
                 # Uneven gaps, or rows whose classes alternate would seem to drift.
                 draw += 1 if draw < 256 else 1 + int(draw * _GOLDEN % 1 * draw / 32)
-            sketches = [_sketch(take(rows, np.array(indices))) for rows in (rows1, rows2)]
+            sketches = [_sketch(take(rows, np.array(indices), float)) for rows in (rows1, rows2)]
             self._sketches, self._next_sketched = _appended(self._sketches, sketches), draw
 
     def compare_rows(
@@ -191,10 +191,10 @@ class PromiseCheck:
         parts = [_spread(*part, 96) for part in pairwise([0, start, *ends, len(rows1)])]
         indices = np.concatenate(parts)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        taken = take(rows1, indices), take(rows2, indices)
+        taken = take(rows1, indices, float), take(rows2, indices, float)
         if not (finite := _is_finite(taken[0]) & _is_finite(taken[1])).all():
             indices, groups = indices[finite], groups[finite]
-            taken = take(rows1, indices), take(rows2, indices)
+            taken = take(rows1, indices, float), take(rows2, indices, float)
         if len(indices) and _drifts(
             [_folded(rows) for rows in taken],
             groups,
@@ -616,7 +616,9 @@ def _spread(start: int, stop: int, n_most: int) -> Integers:
 
 def _kept(rows: Rows) -> Rows:
     """Copy rows, which are the caller's."""
-    return take(rows, np.arange(len(rows))) if isinstance(rows, Csr) else _folded(rows).copy()
+    return (
+        take(rows, np.arange(len(rows)), float) if isinstance(rows, Csr) else _folded(rows).copy()
+    )
 
 
 def _is_finite(rows: Rows) -> Booleans:

@@ -4,7 +4,6 @@
 your own. `Rectangles` and `Halfspaces` would be too large to list, and vote with a sample.
 """
 
-from cotrain._data.exports import publish as _publish
 from cotrain.covers._committees import Halfspaces, Rectangles
 from cotrain.covers._finite import Finite
 from cotrain.covers._line import Intervals, Thresholds
@@ -20,5 +19,3 @@ __all__ = [
     "Rectangles",
     "Thresholds",
 ]
-
-_publish(globals())

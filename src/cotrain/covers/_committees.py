@@ -10,12 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from cotrain._data.checks import as_count, as_flag
-from cotrain._data.rows import Rows, as_dense
+from cotrain._data.rows import Rows, as_dense, map_blocks
 from cotrain._data.types import Array, Floats, Signs
 from cotrain.kernels import _dispatch
 from cotrain.learners._analytic_center import AnalyticCenter
 from cotrain.learners._base import NotRealizableError
-from cotrain.learners._blocks import map_blocks
 from cotrain.learners._halving import Cover, VersionSpace
 from cotrain.storage import stored
 
@@ -45,6 +44,8 @@ class Rectangles(Cover):
     'certified'
     """
 
+    __module__ = "cotrain.covers"
+
     def __init__(self, size: int = 15) -> None:
         self._size = as_count("size", size, 1, MAX_SIZE)
 
@@ -72,6 +73,8 @@ class Halfspaces(Cover):
     >>> simulate(model, problems.Halfspaces(dim=3)).stop_reason
     'certified'
     """
+
+    __module__ = "cotrain.covers"
 
     def __init__(self, size: int = 15, *, fit_intercept: bool = False) -> None:
         self._size = as_count("size", size, 1, MAX_SIZE)

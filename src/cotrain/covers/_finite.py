@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from cotrain._data.labels import as_positives
-from cotrain._data.rows import Rows, as_dense, as_rows, flaw
+from cotrain._data.rows import Rows, as_dense, as_rows, dense, flaw, map_blocks
 from cotrain._data.types import Array, Booleans, Signs, Words
 from cotrain.kernels import _dispatch
 from cotrain.learners._base import NotRealizableError
-from cotrain.learners._blocks import dense, map_blocks
 from cotrain.learners._forms import Form, TableForm
 from cotrain.learners._halving import Cover, VersionSpace
 from cotrain.learners._steps import check_one_feature
@@ -49,6 +48,8 @@ class Finite(Cover):
     >>> covers.Finite(lambda X, m=m: X[:, 0] % m == 0 for m in range(2, 50))
     Finite(<48 functions>)
     """
+
+    __module__ = "cotrain.covers"
 
     def __init__(self, members: Any) -> None:
         # An array or a Series of functions is a list of them.

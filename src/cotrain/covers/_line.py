@@ -31,6 +31,8 @@ class Thresholds(Cover):
     [-1, 1]
     """
 
+    __module__ = "cotrain.covers"
+
     alternative = "Reduction(learners.Intervals()), which needs no cover"
 
     def blank_space(self) -> VersionSpace:
@@ -50,6 +52,8 @@ class Intervals(Cover):
     >>> simulate(model, problems.Intervals(k=1)).stop_reason
     'certified'
     """
+
+    __module__ = "cotrain.covers"
 
     alternative = Thresholds.alternative
 

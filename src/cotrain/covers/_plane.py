@@ -38,6 +38,8 @@ class Halfspaces2D(Cover):
     'certified'
     """
 
+    __module__ = "cotrain.covers"
+
     alternative = "covers.Halfspaces(), which samples a committee instead"
 
     def blank_space(self) -> VersionSpace:

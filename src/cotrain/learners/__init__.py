@@ -3,7 +3,6 @@
 Any object with ``predict(X)`` and ``update(x, y)`` can take their place: see `OnlineLearner`.
 """
 
-from cotrain._data.exports import publish as _publish
 from cotrain.learners._analytic_center import AnalyticCenter
 from cotrain.learners._base import Learner, NotRealizableError, OnlineLearner
 from cotrain.learners._bayesian import BayesianHalfspace
@@ -33,5 +32,3 @@ __all__ = [
     "Perceptron",
     "Winnow",
 ]
-
-_publish(globals())

@@ -48,6 +48,8 @@ class AnalyticCenter(Halfspace):
     [1, -1]
     """
 
+    __module__ = "cotrain.learners"
+
     learns_from_every_label = True
 
     _implied_labels: bool

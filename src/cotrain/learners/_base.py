@@ -18,11 +18,19 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from cotrain._data.hypothesis import Hypothesis
-from cotrain._data.rows import BadRowError, Rows, as_dense, as_rows, copy_row, count_finite, flaw
+from cotrain._data.rows import (
+    BadRowError,
+    Rows,
+    as_dense,
+    as_rows,
+    copy_row,
+    count_finite,
+    flaw,
+    map_blocks,
+)
 from cotrain._data.types import Array, Floats, Integers, Matrix, Signs
 from cotrain._data.undo import Undo
 from cotrain._data.views import WINDOW_VALUES, check_indices, map_windows
-from cotrain.learners._blocks import map_blocks
 from cotrain.learners._forms import Form
 from cotrain.storage import stored
 
@@ -46,6 +54,8 @@ class NotRealizableError(ValueError):
     no halfspace through the origin separates the labelled rows; try fit_intercept=True
     """
 
+    __module__ = "cotrain.learners"
+
 
 class OnlineLearner(Protocol):
     """All that the reduction needs of a learner, for type hints.
@@ -53,6 +63,8 @@ class OnlineLearner(Protocol):
     ``update`` is called on the learner's own mistakes. One with a true attribute
     ``learns_from_every_label`` gets every label that is bought.
     """
+
+    __module__ = "cotrain.learners"
 
     def predict(self, X: Any, /) -> Any:
         """Return -1 or +1 for each row of a 2-D array or a CSR matrix. 0 counts as -1."""
@@ -106,6 +118,8 @@ class Learner:
     >>> learner.predict([[1.0, 0.0], [0.0, 1.0]]).tolist()
     [1, -1]
     """
+
+    __module__ = "cotrain.learners"
 
     #: Whether it stores constraints, and so gains from the labels that it predicted rightly.
     learns_from_every_label: ClassVar[bool] = False

@@ -51,6 +51,8 @@ class BayesianHalfspace(Halfspace):
     [1, -1]
     """
 
+    __module__ = "cotrain.learners"
+
     learns_from_every_label = True
     #: The covariance's condition number grows as 1 / epsilon^2, and float64 has 16 digits.
     min_epsilon: ClassVar[float] = 1e-7

@@ -31,6 +31,8 @@ class DecisionList(BooleanLearner):
     if x0 then false, else if x1 then true, else false
     """
 
+    __module__ = "cotrain.learners"
+
     _levels: Integers  # [literal, class number], from 0 at the top. The last literal always holds.
 
     def __init__(self) -> None:

@@ -81,6 +81,8 @@ class Conjunction(Elimination):
     x0 and not x1
     """
 
+    __module__ = "cotrain.learners"
+
     _CLASS_NAME = "conjunction"
 
 
@@ -100,6 +102,8 @@ class Disjunction(Elimination):
     >>> learner.formula(["fever", "vaccinated", "tall"])
     'fever or not vaccinated'
     """
+
+    __module__ = "cotrain.learners"
 
     _SIGN = 1
     _CLASS_NAME = "disjunction"
@@ -127,6 +131,8 @@ class KCNF(Elimination):
     >>> print(learner)
     x2 and (not x0 or not x1) and (x0 or x1)
     """
+
+    __module__ = "cotrain.learners"
 
     _CLASS_NAME = "{k}-CNF"
 
@@ -165,6 +171,8 @@ class KTermDNF(KCNF):
     >>> print(learner)
     (x0 or x2) and (x1 or x2)
     """
+
+    __module__ = "cotrain.learners"
 
     _CLASS_NAME = "DNF of {k} terms"
 

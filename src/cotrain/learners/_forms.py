@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from cotrain._data.formula import Formula, as_bits
-from cotrain._data.rows import Rows, as_floats, count_values
+from cotrain._data.rows import Rows, as_floats, count_values, dense
 from cotrain._data.types import Array, Floats, Signs
 from cotrain.kernels import _dispatch, _threads
-from cotrain.learners._blocks import dense
 
 
 class Form(ABC):

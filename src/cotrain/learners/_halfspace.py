@@ -48,6 +48,8 @@ class Halfspace(Learner):
     ('certified', True, 0.0)
     """
 
+    __module__ = "cotrain.learners"
+
     # These have defaults, so that a subclass's constructor need not call this one.
     _fit_intercept: bool = False
     _weights: Floats = _NO_WEIGHTS  # one per feature, then the intercept

@@ -76,6 +76,8 @@ class Halving(Learner):
     [1, 1, -1]
     """
 
+    __module__ = "cotrain.learners"
+
     learns_from_every_label = True
 
     _cover: str

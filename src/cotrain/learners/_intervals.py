@@ -41,6 +41,8 @@ class Intervals(Steps):
     [[1.0, 4.5]]
     """
 
+    __module__ = "cotrain.learners"
+
     learns_from_every_label = True
 
     _boundary: Literal["midpoint", "hull"]

@@ -65,6 +65,8 @@ class Perceptron(RowStepper):
     [1, -1]
     """
 
+    __module__ = "cotrain.learners"
+
     def _stepper(self, weights: Floats) -> Any:
         return _dispatch.build.linear.Perceptron(weights, float(self._fit_intercept))
 
@@ -96,6 +98,8 @@ class MarginPerceptron(RowStepper):
     >>> learner.weights.round(3).tolist()
     [0.6, -0.0]
     """
+
+    __module__ = "cotrain.learners"
 
     _reflect: bool
     _n_updates: int

@@ -3,11 +3,10 @@
 import numpy as np
 
 from cotrain._data.hypothesis import Hypothesis
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, dense
 from cotrain._data.types import Floats, Signs
 from cotrain.kernels import _dispatch
 from cotrain.learners._base import Learner
-from cotrain.learners._blocks import dense
 from cotrain.learners._forms import Form, StepsForm
 from cotrain.storage import stored
 

@@ -36,6 +36,8 @@ class Winnow(BooleanLearner):
     x0
     """
 
+    __module__ = "cotrain.learners"
+
     _exponents: Signs  # for each literal, log2 of its weight, or _DROPPED
 
     def __init__(self) -> None:

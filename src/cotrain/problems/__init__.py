@@ -3,7 +3,6 @@
 Any object with ``sample(n, seed)`` can take their place: see `Sampler`.
 """
 
-from cotrain._data.exports import publish as _publish
 from cotrain._data.hypothesis import Hypothesis
 from cotrain.problems._base import Sampler
 from cotrain.problems._blocks import Blocks
@@ -34,5 +33,3 @@ __all__ = [
     "Thresholds",
     "UnequalViews",
 ]
-
-_publish(globals())

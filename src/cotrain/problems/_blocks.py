@@ -44,6 +44,8 @@ class Blocks(Problem):
     True
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(self, independence: float = 1.0) -> None:
         super().__init__(as_real("independence", independence, "[1e-12, 1]"), 1)
 

@@ -76,6 +76,8 @@ class Boolean(Problem):
     ('certified', 0.0, True)
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self,
         kind: str = "conjunction",

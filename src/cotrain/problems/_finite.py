@@ -38,6 +38,8 @@ class Finite(Problem):
     [(0.0, 1), (2.0, -1)]
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(self, labels: Any, independence: float = 1.0, *, weights: Any = None) -> None:
         super().__init__(independence, 1)
         shape = np.shape(labels)

@@ -46,6 +46,8 @@ class Halfspaces(Problem):
     ((1000, 3), True)
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self,
         dim: int = 32,

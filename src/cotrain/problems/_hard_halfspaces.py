@@ -60,6 +60,8 @@ class HardHalfspaces(Problem):
     True
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self,
         kind: str = "gaussian",

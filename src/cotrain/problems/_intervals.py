@@ -100,6 +100,8 @@ class Intervals(Line):
     ('certified', True, True)
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self,
         k: int = 1,
@@ -157,6 +159,8 @@ class Thresholds(Line):
     >>> problem.target, bool(((X2[:, 0] >= 0.75) == (y == 1)).all())
     (0.75, True)
     """
+
+    __module__ = "cotrain.problems"
 
     def __init__(
         self,

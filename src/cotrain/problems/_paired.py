@@ -55,6 +55,8 @@ class Paired(Problem):
     [(1.0, 10.0, -1), (1.0, 20.0, -1), (2.0, 10.0, -1), (2.0, 20.0, -1), (3.0, 30.0, 1)]
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(self, X1: Matrix, X2: Matrix, y: Any, independence: float = 1.0) -> None:
         views = as_pair(X1, X2)
         check_indices(*views)

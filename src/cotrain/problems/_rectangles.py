@@ -35,6 +35,8 @@ class Rectangles(Problem):
     0.2
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self, dim: int = 2, independence: float = 1.0, seed: int = 0, *, positive_rate: float = 0.3
     ) -> None:

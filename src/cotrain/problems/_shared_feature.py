@@ -35,6 +35,8 @@ class SharedFeature(Problem):
     (True, 0.9)
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self, dim: int = 16, match: float = 0.95, independence: float = 0.0, seed: int = 0
     ) -> None:

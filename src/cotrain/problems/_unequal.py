@@ -36,6 +36,8 @@ class UnequalViews(Problem):
     ((1000, 3), (1000, 50), True)
     """
 
+    __module__ = "cotrain.problems"
+
     def __init__(
         self,
         dim: int = 8,

@@ -47,6 +47,8 @@ class Disagreements:
     0.03
     """
 
+    __module__ = "cotrain.problems"
+
     rate: float
     positive_share: float
     draw: Callable[[np.random.Generator], tuple[Any, Any, Any] | None]

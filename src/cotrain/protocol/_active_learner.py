@@ -40,6 +40,8 @@ class AnswerReport(NamedTuple):
     'disagreement'
     """
 
+    __module__ = "cotrain.protocol"
+
     reason: str
     view1_wrong: bool | None = None
     view2_wrong: bool | None = None

@@ -3,7 +3,6 @@
 import sys as _sys
 from types import ModuleType as _ModuleType
 
-from cotrain._data.exports import publish as _publish
 from cotrain.sklearn._classifier import ActiveCoTrainingClassifier
 from cotrain.sklearn._pool_classifier import PoolCoTrainingClassifier
 
@@ -24,5 +23,3 @@ class _ModuleOfOldPickles(_ModuleType):
 
 for _name in "cotrain.sklearn._scaling", "cotrain.algorithms._budgeted.model":
     _sys.modules.setdefault(_name, _ModuleOfOldPickles(_name))
-
-_publish(globals())

@@ -93,6 +93,8 @@ class ActiveCoTrainingClassifier(BudgetedClassifier):
     (20, True)
     """
 
+    __module__ = "cotrain.sklearn"
+
     def __init__(
         self,
         views: Any = None,

@@ -85,6 +85,8 @@ class PoolCoTrainingClassifier(BudgetedClassifier):
     (30, True)
     """
 
+    __module__ = "cotrain.sklearn"
+
     features_: TableViews | None
 
     def __init__(

@@ -1,6 +1,5 @@
 """Dasgupta's splitting index of a finite class: measure it, bound it, and learn with it."""
 
-from cotrain._data.exports import publish as _publish
 from cotrain.splitting._classes import (
     intervals,
     monotone_disjunctions,
@@ -61,5 +60,3 @@ __all__ = [
     "view_pairs",
     "word_sets",
 ]
-
-_publish(globals())

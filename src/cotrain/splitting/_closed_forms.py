@@ -50,6 +50,8 @@ class TwoSidedSupport:
     0.25
     """
 
+    __module__ = "cotrain.splitting"
+
     n_variables: int
     n_positive: int
     include_empty: bool = True

@@ -58,6 +58,8 @@ class CommonalityLearner(BinaryPoolLearner):
     (2, 'pool_exhausted', (0, 1, 2))
     """
 
+    __module__ = "cotrain.splitting"
+
     _delta: float
     _components: Integers  # of each variable; the more examples, the lower the number
     _signs: Signs  # of each component that has examples; 0 until it is labelled

@@ -38,6 +38,8 @@ class SplitCurve:
     (Fraction(1, 1), Fraction(1, 1))
     """
 
+    __module__ = "cotrain.splitting"
+
     rho: tuple[Fraction, ...]
     tau: tuple[Fraction, ...]
     n_edges: int

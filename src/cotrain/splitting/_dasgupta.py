@@ -104,6 +104,8 @@ class SplittingLearner(TableLearner):
     ('certified', True, True)
     """
 
+    __module__ = "cotrain.splitting"
+
     _n_candidates: int
     _edges: Unsaved[LongEdges | None] = None  # Q, which step 1 finds again after a load
 

@@ -102,6 +102,8 @@ class DiameterLearner(TableLearner):
     'converged'
     """
 
+    __module__ = "cotrain.splitting"
+
     _n_candidates: int
     _n_samples: int
     _certify: bool

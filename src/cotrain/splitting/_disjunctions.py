@@ -79,6 +79,8 @@ class DisjunctionLearner(DrawingLearner):
     ('converged', (3, 17, 40))
     """
 
+    __module__ = "cotrain.splitting"
+
     _occurrences: Words  # for each variable, the examples that have it
     _n_examples: int
     _prior: float

@@ -49,6 +49,8 @@ class IndexBounds:
     ('vacuous', ())
     """
 
+    __module__ = "cotrain.splitting"
+
     lower: Fraction
     upper: Fraction
     witness: tuple[tuple[int, int], ...]

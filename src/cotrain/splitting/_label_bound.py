@@ -37,6 +37,8 @@ class LabelBound:
     LabelBound(n_labels=64, n_candidates=229, rho=Fraction(1, 2), delta=0.05)
     """
 
+    __module__ = "cotrain.splitting"
+
     n_labels: int | None
     n_candidates: int | None
     rho: Fraction

@@ -89,6 +89,8 @@ class HypothesisTable:
     Fraction(1, 4)
     """
 
+    __module__ = "cotrain.splitting"
+
     _outputs: Signs
     _weights: Integers
     _names: tuple[str, ...]

@@ -22,6 +22,8 @@ class Splittability:
     Splittability(rho=Fraction(1, 4), epsilon=Fraction(1, 4), tau=Fraction(1, 8))
     """
 
+    __module__ = "cotrain.splitting"
+
     rho: Fraction
     epsilon: Fraction
     tau: Fraction

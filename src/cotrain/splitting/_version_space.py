@@ -140,6 +140,8 @@ class PassiveLearner(TableLearner):
     ('certified', True)
     """
 
+    __module__ = "cotrain.splitting"
+
     def _step(self) -> Question | None:
         self._count_draws(point := self._draw(self._bitsets, 1))
         return None if self._verdict else self._question(point, gains=np.ones_like(point))
@@ -163,6 +165,8 @@ class CALLearner(TableLearner):
     >>> result.stop_reason, result.n_labels < 20
     ('certified', True)
     """
+
+    __module__ = "cotrain.splitting"
 
     def _step(self) -> Question | None:
         points = self._draw(self._bitsets, 256)

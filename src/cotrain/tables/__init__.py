@@ -4,9 +4,6 @@ The work needs the ``tables`` extra, which `TableViews` names if it is missing. 
 package and opening a model file need none.
 """
 
-from cotrain._data.exports import publish as _publish
 from cotrain.tables._table_views import TableViews
 
 __all__ = ["TableViews"]
-
-_publish(globals())

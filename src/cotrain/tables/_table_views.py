@@ -76,6 +76,8 @@ class TableViews:
     ({'report': 'text', 'hours': 'number'}, ['id'])
     """
 
+    __module__ = "cotrain.tables"
+
     _wanted_columns: list[str] | None
     _groups: list[list[str]] | None
     _stated_kinds: dict[str, Kind]

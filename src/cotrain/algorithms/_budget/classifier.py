@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, refusal
 from cotrain._data.types import Floats
 from cotrain.algorithms._budget import products
 from cotrain.algorithms._budget.regression import Regression
-from cotrain.algorithms._budget.rows import RowScaling, refusal, spans
+from cotrain.algorithms._budget.rows import RowScaling, spans
 from cotrain.storage import stored
 
 

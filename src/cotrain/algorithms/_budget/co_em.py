@@ -17,13 +17,13 @@ from typing import cast
 
 import numpy as np
 
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, take
 from cotrain._data.types import Booleans, Floats, Integers
 from cotrain.algorithms._budget import products
 from cotrain.algorithms._budget.centroids import LENGTH, CentroidFeatures, ViewSample
 from cotrain.algorithms._budget.classifier import LinearClassifier, view_groups
 from cotrain.algorithms._budget.regression import ExtraFeatures, Regression, check_size
-from cotrain.algorithms._budget.rows import RowScaling, ScaledRows, drop_empty_columns, spans, take
+from cotrain.algorithms._budget.rows import RowScaling, ScaledRows, drop_empty_columns, spans
 
 FULL_ROUNDS = 8
 #: Beyond so many classes the fit takes half the rounds and half the epochs. Its time grows with

@@ -23,10 +23,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from cotrain._data.rows import Csr, Rows, as_dense
+from cotrain._data.rows import Csr, Rows, as_dense, take
 from cotrain._data.types import Array, Floats, Integers
 from cotrain._data.views import window_length
-from cotrain.algorithms._budget.rows import take
 from cotrain.storage import stored
 
 _FENCE = 10.0  # in spreads, which makes it 6.7 deviations of a normal column

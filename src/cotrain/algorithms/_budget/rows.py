@@ -1,25 +1,18 @@
-"""Rows as the budgeted learners see them, and copies that keep their layout and type."""
+"""Rows as the budgeted learners see them: scaled, and with a constant feature."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cotrain._data.rows import (
-    BadRowError,
     Csr,
     Rows,
-    as_dense,
     as_floats,
-    as_rows,
-    count_finite,
-    flaw,
-    stack,
 )
-from cotrain._data.types import Array, Integers
-from cotrain.kernels import _dispatch
+from cotrain._data.types import Integers
 from cotrain.storage import stored
 
 #: The constant feature. It is small since a few labels say little of how common each class is.
@@ -92,22 +85,6 @@ def drop_empty_columns(pieces: Sequence[ScaledRows]) -> tuple[Sequence[ScaledRow
     return list(narrow), np.append(used, width)
 
 
-def take(rows: Rows, picks: Integers) -> Rows:
-    """Copy the picked rows."""
-    if not isinstance(rows, Csr):
-        return np.ascontiguousarray(rows[picks])
-    picks = np.ascontiguousarray(picks, np.int64)
-    parts = _dispatch.build.softmax.take_sparse(cast(Csr, as_floats(rows)), picks)
-    return Csr(*parts, rows.n_features)
-
-
-def take_columns(rows: Rows, columns: Integers) -> Rows:
-    """Copy the picked columns."""
-    if isinstance(rows, Csr):
-        return as_rows(rows.to_scipy()[:, columns], "a view")
-    return rows.take(columns, axis=1)
-
-
 def commonest_columns(pieces: Sequence[Rows], n: int) -> Integers:
     """List in order the n columns that are filled in the largest shares of the pieces' rows."""
     shares = np.zeros(pieces[0].shape[1])
@@ -116,60 +93,3 @@ def commonest_columns(pieces: Sequence[Rows], n: int) -> Integers:
         shares += np.bincount(filled, minlength=len(shares)) / len(rows)
     used = np.flatnonzero(shares) if shares.any() else np.zeros(1, np.int64)
     return np.sort(used[np.argsort(-shares[used], kind="stable")[:n]]).astype(np.int64)
-
-
-def compressed(rows: Rows) -> Rows:
-    """Return dense rows as sparse ones if nearly all of their values are zeros."""
-    if isinstance(rows, Csr) or any(16 * np.count_nonzero(x) >= x.size for x in (rows[0], rows)):
-        return rows
-    return _as_sparse(rows)
-
-
-def gather(pieces: Sequence[Rows], picks: Sequence[Integers]) -> Rows:
-    """Join the picked rows of each piece, sparse if most are. Dense ones are copied only once."""
-    if 2 * sum(len(piece) for piece in pieces if isinstance(piece, Csr)) < sum(map(len, pieces)):
-        pieces = list(map(as_dense, pieces))
-    pieces = alike(pieces)
-    if isinstance(first := pieces[0], Csr):
-        return stack(list(map(take, pieces, picks)))
-    joined, start = np.empty((sum(map(len, picks)), first.shape[1]), first.dtype), 0
-    for piece, own in zip(pieces, picks, strict=True):
-        cast(Array, piece).take(own, axis=0, out=joined[start : start + len(own)], mode="clip")
-        start += len(own)
-    return joined
-
-
-def alike(pieces: Sequence[Rows]) -> list[Rows]:
-    """Give pieces one layout and type: sparse if any is, and float32 only if all are."""
-    dtype = np.result_type(*{(p.data if isinstance(p, Csr) else p).dtype for p in pieces})
-    if not any(isinstance(piece, Csr) for piece in pieces):
-        return [cast(Array, piece).astype(dtype, copy=False) for piece in pieces]
-    return [
-        Csr(p.data.astype(dtype, copy=False), p.indices, p.indptr, p.n_features)
-        for p in map(_as_sparse, pieces)
-    ]
-
-
-def check_finite(views: Sequence[Rows | None]) -> int:
-    """Return the number of rows, or raise `BadRowError` for the first with NaN or infinity."""
-    given = [rows for rows in views if rows is not None]
-    if (n_rows := min(map(count_finite, given))) < len(given[0]):
-        raise refusal(views, n_rows)
-    return n_rows
-
-
-def refusal(views: Sequence[Rows | None], index: int) -> BadRowError:
-    """Explain why a kernel would not use this row."""
-    given = {number: rows for number, rows in enumerate(views, 1) if rows is not None}
-    for number, rows in given.items():
-        if reason := flaw(rows[index : index + 1], otherwise=""):
-            return BadRowError(index, number, reason)
-    return BadRowError(index, min(given), "has repeated entries whose sum overflows")
-
-
-def _as_sparse(rows: Rows) -> Csr:
-    if isinstance(rows, Csr):
-        return rows
-    places, columns = rows.nonzero()
-    indptr = places.searchsorted(np.arange(len(rows) + 1)).astype(np.int64)
-    return Csr(rows[places, columns], columns.astype(np.int64), indptr, rows.shape[1])

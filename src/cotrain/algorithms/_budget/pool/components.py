@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from cotrain._data.rows import Csr, Rows
+from cotrain._data.rows import Csr, Rows, take
 from cotrain._data.types import Array, Floats, Integers
 from cotrain.algorithms._budget.pool.views import ViewScale
-from cotrain.algorithms._budget.rows import take
 
 _SPARE_DIRECTIONS = 16
 _ITERATIONS = 3

@@ -14,14 +14,14 @@ import numpy as np
 from numpy.random import Generator
 
 from cotrain._data.labels import MISSING
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, take, take_columns
 from cotrain._data.types import Floats, Integers
 from cotrain.algorithms._budget.classifier import LinearClassifier
 from cotrain.algorithms._budget.co_em import co_em
 from cotrain.algorithms._budget.pool.task import Task
 from cotrain.algorithms._budget.pool.views import sample
 from cotrain.algorithms._budget.regression import Regression
-from cotrain.algorithms._budget.rows import RowScaling, commonest_columns, spans, take, take_columns
+from cotrain.algorithms._budget.rows import RowScaling, commonest_columns, spans
 
 _FEW_UNLABELED = 2048
 #: Columns times classes. A fit holds about eight such arrays at once.

@@ -8,7 +8,7 @@ import numpy as np
 
 from cotrain._data.checks import as_count, as_flag
 from cotrain._data.labels import MISSING, as_classes, class_indices
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, gather, take
 from cotrain._data.types import Booleans, Integers, Label, Matrix
 from cotrain._data.views import WINDOW_VALUES, window_length
 from cotrain.algorithms._budget.pool.estimator import checked_copy
@@ -22,7 +22,6 @@ from cotrain.algorithms._budget.pool.views import (
     read_pool,
 )
 from cotrain.algorithms._budget.regression import check_size
-from cotrain.algorithms._budget.rows import gather, take
 from cotrain.storage import stored
 
 MAX_CLASSES = 1000

@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cotrain._data.rows import Rows, as_dense
+from cotrain._data.rows import Rows, as_dense, take_columns
 from cotrain._data.types import Array, Floats, Integers
-from cotrain.algorithms._budget.rows import commonest_columns, take_columns
+from cotrain.algorithms._budget.rows import commonest_columns
 from cotrain.kernels import _dispatch
 from cotrain.storage import stored
 

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from cotrain._data.rows import BadRowError, Csr, Rows, as_dense, as_floats, as_rows, flaw
+from cotrain._data.rows import BadRowError, Csr, Rows, as_dense, as_floats, as_rows, flaw, take
 from cotrain._data.types import Array, Floats, Integers, Matrix
 from cotrain._data.views import Columns, window_length
 from cotrain.algorithms._budget.columns import (
@@ -15,7 +15,6 @@ from cotrain.algorithms._budget.columns import (
     is_mostly_empty,
     sample_size,
 )
-from cotrain.algorithms._budget.rows import take
 from cotrain.kernels import _dispatch
 from cotrain.storage import stored
 

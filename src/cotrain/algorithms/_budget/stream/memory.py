@@ -9,10 +9,9 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from cotrain._data.rows import Csr, Rows
+from cotrain._data.rows import Csr, Rows, alike, compressed, gather, take
 from cotrain._data.types import Array, Floats, Integers
 from cotrain.algorithms._budget.regression import write_at
-from cotrain.algorithms._budget.rows import alike, compressed, gather, take
 from cotrain.kernels import _dispatch
 from cotrain.storage import stored
 

@@ -19,12 +19,11 @@ import numpy as np
 
 from cotrain._data.checks import as_count, as_flag
 from cotrain._data.labels import MISSING, as_classes, class_index, class_indices
-from cotrain._data.rows import Rows, as_floats
+from cotrain._data.rows import Rows, as_floats, check_finite, refusal, take
 from cotrain._data.types import Array, Floats, Label, Matrix
 from cotrain._data.views import as_pair
 from cotrain.algorithms._budget.co_em import FULL_ROUNDS
 from cotrain.algorithms._budget.products import rows_a_call, to_probabilities
-from cotrain.algorithms._budget.rows import check_finite, refusal, take
 from cotrain.algorithms._budget.stream.memory import RowSample
 from cotrain.algorithms._budget.stream.online import BudgetedLearner
 from cotrain.algorithms._budget.stream.pacing import Pacer

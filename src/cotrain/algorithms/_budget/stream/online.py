@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from cotrain._data.rows import BadRowError, Rows
+from cotrain._data.rows import BadRowError, Rows, refusal, take
 from cotrain._data.types import Floats, Integers
 from cotrain.algorithms._budget.classifier import LinearClassifier, view_groups
 from cotrain.algorithms._budget.co_em import MANY_CLASSES, co_em
 from cotrain.algorithms._budget.columns import ColumnScaling, evenly_spaced
 from cotrain.algorithms._budget.regression import Regression, check_size
-from cotrain.algorithms._budget.rows import RowScaling, ScaledRows, refusal, take
+from cotrain.algorithms._budget.rows import RowScaling, ScaledRows
 from cotrain.algorithms._budget.stream.memory import LabelledRows
 from cotrain.storage import stored
 

@@ -21,15 +21,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cotrain._data.checks import as_real
-from cotrain._data.rows import Rows
+from cotrain._data.rows import Rows, dense, finite_prefix
 from cotrain._data.types import Array, Floats, Label
 from cotrain.algorithms._certify.certified import MIN_RATE, CertifiedModel
-from cotrain.algorithms._certify.forster.bad_rows import usable
 from cotrain.algorithms._certify.forster.ledger import Ledger
 from cotrain.algorithms._certify.forster.rules import Rule, RuleList, RulePair
 from cotrain.algorithms._certify.forster.transform import MAX_FEATURES, forster_transform
 from cotrain.learners._base import NotRealizableError
-from cotrain.learners._blocks import dense
 from cotrain.protocol._active_learner import AnswerReport
 from cotrain.storage import stored
 
@@ -164,7 +162,7 @@ class ForsterCoTraining(CertifiedModel):
     def _draw_sample(self, X1: Array, X2: Array) -> int:
         """Steps 2 and 4: transform a sample of uncovered rows, or stop because they are rare."""
         ledger, n_wanted = self._certificate, _sample_size(X1) - self._certificate.n_found
-        X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
+        X1, _ = finite_prefix(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
         n_rows, piece = self._pair.rules.take_uncovered(X1, n_wanted)
         if len(piece) < n_wanted:
             self._keep(piece)
@@ -186,7 +184,9 @@ class ForsterCoTraining(CertifiedModel):
         """Step 2 for view 2: transform a sample of the rows that the referee does not judge."""
         # The paper does this in each round, given view 1, which costs 1 / epsilon times the rows.
         ledger = self._certificate
-        n_rows, piece = self._pair.referee.take_uncovered(usable(X1, X2)[1], ledger.n_lacking)
+        n_rows, piece = self._pair.referee.take_uncovered(
+            finite_prefix(X1, X2)[1], ledger.n_lacking
+        )
         if len(piece) < ledger.n_lacking:
             self._keep(piece)
             ledger.count(len(piece))
@@ -218,7 +218,7 @@ class ForsterCoTraining(CertifiedModel):
         most = min(ledger.n_lacking, ledger.n_unjudged_left)
         n_rows, n_judged = self._pair.rules.scan(X1[:most], self._pair.referee, X2[:most])
         if not n_rows:
-            return self._ask(*usable(X1[:1], X2[:1]), index=0)
+            return self._ask(*finite_prefix(X1[:1], X2[:1]), index=0)
         ledger.count(n_judged, n_rows - n_judged)
         if not ledger.n_unjudged_left:
             # The paper's referee may judge one class alone, and miss errors in the other.
@@ -230,7 +230,7 @@ class ForsterCoTraining(CertifiedModel):
     def _measure_region(self, X1: Array, X2: Array) -> int:
         """Bound the mass of the rule's region from below, which says how many signs to check."""
         ledger = self._certificate
-        X1, _ = usable(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
+        X1, _ = finite_prefix(X1[: ledger.n_lacking], X2[: ledger.n_lacking])
         signs = self._pair.rules.region_signs(X1)
         ledger.count(len(X1), int(np.count_nonzero(signs)), int(np.count_nonzero(signs > 0)))
         if ledger.n_lacking:
@@ -251,7 +251,7 @@ class ForsterCoTraining(CertifiedModel):
 
     def _seek_region(self, X1: Array, X2: Array) -> tuple[int, bool]:
         """Draw a row whose label checks the rule's sign: two negated views never disagree."""
-        X1, X2 = usable(X1, X2)
+        X1, X2 = finite_prefix(X1, X2)
         found = np.flatnonzero(self._pair.rules.region_signs(X1))
         return self._ask(X1, X2, index=int(found[0])) if len(found) else (len(X1), False)
 

@@ -7,13 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from cotrain._data.hypothesis import Hypothesis
-from cotrain._data.rows import Rows, count_finite
+from cotrain._data.rows import Rows, check_finite, count_finite, map_blocks
 from cotrain._data.types import Array, Booleans, Floats, Integers, Signs
-from cotrain.algorithms._certify.forster.bad_rows import refuse_bad_rows
 from cotrain.algorithms._certify.forster.transform import THICKNESS, ForsterTransform
 from cotrain.certificate._promise import UNUSABLE
 from cotrain.kernels import _dispatch
-from cotrain.learners._blocks import map_blocks
 from cotrain.learners._cone import analytic_center
 from cotrain.storage import stored
 
@@ -135,7 +133,7 @@ class RulePair:
     referee: RuleList  # its rules all go on learning
 
     def classify(self, rows1: Rows | None, rows2: Rows | None) -> Array:
-        refuse_bad_rows(rows1, rows2)
+        check_finite([rows1, rows2])
         if rows1 is None:
             assert rows2 is not None
             return self.referee.predict(rows2)

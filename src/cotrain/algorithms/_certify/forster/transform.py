@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cotrain._data.checks import as_count, as_real
-from cotrain._data.rows import Csr, as_dense, as_rows, count_finite, flaw
+from cotrain._data.rows import Csr, as_dense, as_rows, count_finite, flaw, map_blocks
 from cotrain._data.types import Array, Booleans, Floats, Matrix
-from cotrain.learners._blocks import map_blocks
 from cotrain.storage import stored
 
 MAX_FEATURES = 512
