@@ -47,6 +47,8 @@ def write_variant(sample, source, path):
         whole = altered(sample.read_bytes(), source)
         path.write_bytes(whole[: len(whole) - source.ConsumeIntInRange(0, 30)])
         return
+    if source.ConsumeBool():  # today's format, which has fields that no old file reaches
+        cotrain.load(sample).save(sample := path)
     with zipfile.ZipFile(sample) as archive:
         header, arrays = json.loads(archive.read("model.json")), archive.read("arrays.bin")
     places = list(slots(header))
@@ -76,6 +78,7 @@ def use(model, rows):
         lambda: model.tell(model.pending[0].id, model.classes[1]),
         lambda: model.tell(model.scan(*rows).id, model.classes[0]),
         lambda: model.tell(model.scan(*rows).id, model.classes[1]),
+        lambda: model.learn(*rows, np.resize(model.classes, len(rows[0]))),
         lambda: model.predict(*rows),
     ):
         with contextlib.suppress(Exception):

@@ -22,6 +22,11 @@ def add_no_scalings(record: Record) -> None:
     record.fields["scalings"] = [None, None]
 
 
+@upgrades("Pacer")
+def pace_from_the_start(record: Record) -> None:
+    record.fields.setdefault("origin", (0, 0))
+
+
 @upgrades("Scaling")
 def clip_nothing(record: Record) -> None:
     if "mean" in record.fields:  # that of a pool's view has been upgraded already

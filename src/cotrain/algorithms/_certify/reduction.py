@@ -175,8 +175,14 @@ class Reduction(CertifiedModel):
             # Step 2: buy the label of a disagreement.
             return 1, self._ask_unless_implied(self._pair.examine(rows1, rows2))
 
-        # Step 3 buys the label of the next row, and step 4 that of a row which it picks.
-        n_rows, asks = self._advance_check(rows1, rows2) if self._check.is_running else (1, True)
+        # Step 3: buy the label of a fresh row. The certificate has counted the classes that the
+        # streak predicted, and so knows how many it needs.
+        if not self._check.is_running:
+            self._asked = self._pair.examine(rows1, rows2)
+            return 1, True
+
+        # Step 4: the check of the promise reads rows, and may pick one to ask about.
+        n_rows, asks = self._advance_check(rows1, rows2)
         if asks:
             self._asked = self._pair.examine(rows1[n_rows - 1 :], rows2[n_rows - 1 :])
         return n_rows, asks
@@ -192,7 +198,7 @@ class Reduction(CertifiedModel):
             if survives and certificate.count_label(example.label, example.both_right):
                 self._test_passed()  # step 3 found no mistake
         if not survives:
-            self._teach(example)
+            self._teach(example)  # a mistake, in step 2, 3 or 4
         elif self._verdict:
             self._deferred = []
         elif self._pair.has_use_for(example):

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from cotrain._data.checks import as_count, as_real
-from cotrain.storage import Field, stored
+from cotrain.storage import stored
 
 DEFAULT_RATE = 0.1
 _LABELS_A_LAP = 3
@@ -19,14 +19,7 @@ class Pace(NamedTuple):
     valid_for: int
 
 
-@stored(
-    "Pacer",
-    stream_length="stream_length",
-    rate="rate",
-    n_asked="n_asked",
-    n_skipped="n_skipped",
-    origin=Field("_origin", default=(0, 0)),
-)
+@stored("Pacer", annotated=True)
 class Pacer:
     """Spreads questions over a stream of known length, or at a rate over an endless one."""
 
@@ -82,12 +75,3 @@ class Pacer:
             n_due = n_before + (budget - n_before) * (goal - first) / (length - first)
             n_questions = (n_due - n_held) * (self.n_asked + 1) / (n_held + 1)
         return Pace(n_questions, goal - position, lap_end - position)
-
-    def _restore(self) -> None:
-        checked = Pacer(self.stream_length, self.rate)
-        if not (
-            checked.rate == self.rate
-            and 0 <= self.n_skipped <= self.n_asked
-            and 0 <= self._origin[0] < (self.stream_length or _LONGEST_STREAM)
-        ):
-            raise ValueError("its pace is impossible")

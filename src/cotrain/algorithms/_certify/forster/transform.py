@@ -67,14 +67,8 @@ class ForsterTransform:
         return _unit_rows(_mapped(points, self.matrix) * _lie_in(points, self.basis)[:, np.newaxis])
 
     def _restore(self) -> None:
-        shape = self.basis.shape
-        if not (
-            len(shape) == 2
-            and 1 <= shape[0] <= shape[1] <= MAX_FEATURES
-            and self.matrix.shape == shape
-            and np.isfinite([self.basis, self.matrix]).all()
-        ):
-            raise ValueError("its Forster transform is impossible")
+        # A rule makes a square matrix of this width.
+        as_count("the width of its Forster transform", self.basis.shape[-1], 1, MAX_FEATURES)
 
 
 def forster_transform(
