@@ -2,6 +2,7 @@ import re
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cotrain.experiments._reproduce import reproduce
@@ -11,8 +12,9 @@ from cotrain.experiments._reproduce.lab import LOGARITHMIC, growth
 def test_the_quick_run_measures_each_claim_and_writes_what_its_report_shows(
     run, tmp_path, monkeypatch
 ):
-    # Each figure is drawn, but its layout, which takes longer, is left to the tests of the plots.
+    # Each figure is made, but its layout and its pixels are left to the tests of the plots.
     monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda engine, figure: None)
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path, **_: path.touch())
     sections = run("reproduce", "--quick", "--jobs", 1, "--out", tmp_path / "new", "--json").json
     findings = [finding for section in sections for finding in section["findings"]]
     assert [

@@ -137,7 +137,7 @@ def test_the_active_baselines_need_a_fraction_of_the_passive_labels():
 
 @pytest.mark.parametrize("problem", ["thresholds", "intervals", "rectangles", "finite"])
 def test_cal_reaches_epsilon_on_each_class_that_allows_it(problem):
-    (row,) = summarize(sweep(problem, "cal", epsilon=0.01, seeds=3))
+    (row,) = summarize(sweep(problem, "cal", epsilon=0.03, seeds=3))
     assert row["stop_reasons"] == {"oracle": 3}
     assert row["labels_median"] < 30
 

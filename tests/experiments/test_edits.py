@@ -51,7 +51,7 @@ problem = problems.Paired(X1, X2, y)
 
 def n_runs(script, learner, path):
     """Run a script afresh, as a notebook would. Return the runs done, and the warnings."""
-    names, calls = {"__name__": "__main__"}, []
+    names, calls = {}, []
     exec(script, names)
     with warnings.catch_warnings(record=True) as told:
         warnings.simplefilter("always")

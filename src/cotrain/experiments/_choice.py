@@ -138,7 +138,7 @@ def _is_factory(thing: Any, method: str) -> bool:
 def _options(factory: Callable[..., Any]) -> dict[str, Option]:
     """Make an option of each parameter. A default that a record cannot hold is left blank."""
     # The library's classes mean the same by noise as a sweep does.
-    is_ours = getattr(factory, "__module__", "").partition(".")[0] == "cotrain"
+    is_ours = str(getattr(factory, "__module__", "")).partition(".")[0] == "cotrain"
     taken = _TAKEN if is_ours else _TAKEN - {"noise"}
     options = {}
     for name, parameter in inspect.signature(factory).parameters.items():

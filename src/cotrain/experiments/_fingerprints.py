@@ -8,7 +8,7 @@ from a file, or imports in its own body.
 
 import dis
 import hashlib
-import site
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 #: What a digest became through a sweep's own runs, such as by filling a cache, and what it was.
 _BEFORE_RUNS: dict[str, str] = {}
 #: Attributes of a class that Python and its library add, and that say nothing of what it does.
@@ -47,11 +48,10 @@ def is_installed(module: ModuleType | None) -> bool:
     facts = getattr(module, "__dict__", {})
     if module is None or facts.get("__name__") == "__main__":
         return False
-    homes = sys.prefix, sys.base_prefix, site.getusersitepackages()
     file = facts.get("__file__") or ""
     if facts.get("__name__", "").partition(".")[0] == "cotrain" or not file.endswith(".py"):
         return True
-    return file.startswith(homes) or "site-packages" in file
+    return file.startswith(_STANDARD_LIBRARY) or "site-packages" in file or "dist-packages" in file
 
 
 def _digest(root: Any) -> str:
@@ -84,7 +84,7 @@ def _parts(thing: Any) -> Iterable[Any]:
             return sorted(map(_digest, thing))
         case ModuleType():
             return [thing.__name__]
-        case type() | FunctionType() if is_installed(sys.modules.get(thing.__module__)):
+        case type() | FunctionType() if _is_a_librarys(thing):
             return [thing.__qualname__, *_closure(thing)]
         case type():
             members = (item for item in vars(thing).items() if item[0] not in _BOOKKEEPING)
@@ -105,6 +105,12 @@ def _parts(thing: Any) -> Iterable[Any]:
         case cached_property():
             return [thing.func]
     return _state(thing)
+
+
+def _is_a_librarys(thing: type | FunctionType) -> bool:
+    if thing.__module__ == "builtins":  # as is a class that `exec` has made outside any module
+        return not any(isinstance(member, FunctionType) for member in vars(thing).values())
+    return is_installed(sys.modules.get(thing.__module__))
 
 
 def _state(thing: Any) -> list[Any]:
