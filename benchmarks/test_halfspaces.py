@@ -98,7 +98,7 @@ def test_learn_on_sparse_rows(race, exponent):
             sparse.csr_array((values.ravel(), columns.ravel(), indptr), (n_rows, n_features))
         )
         learner.update(generator.random(n_features), 1)
-    model = Reduction(*pair, epsilon=1e-12, independence=1)
+    model = Reduction(*pair, epsilon=1e-12, independence=1, check_promise=False)
     (X1, X2), w1, w2 = views, pair[0].weights, pair[1].weights
     work = f"`learn`, CSR with 2^{exponent} features, 50 in a row"
     rivals = {"SciPy": lambda: (X1 @ w1, X2 @ w2)}

@@ -21,7 +21,7 @@ def model_at_the_target(problem):
     for start, end in problem.target:
         for x, y in [(start, 1), (np.nextafter(end, 0), 1), (end, -1)]:
             learner.update(x, y)
-    model = Reduction(learner, epsilon=1e-12, independence=1)
+    model = Reduction(learner, epsilon=1e-12, independence=1, check_promise=False)
     model.learn([start, end], [start, end], [1, -1])
     return model
 

@@ -32,7 +32,8 @@ def settled_model() -> Reduction:
     """Return a model in a long streak, which is where a run spends nearly all of its rows."""
     learner = learners.Perceptron()
     learner.update(PROBLEM.target, 1)
-    model = Reduction(learner, epsilon=1e-12, independence=1)
+    # A timing feeds one chunk again and again, at which the check would stop the model.
+    model = Reduction(learner, epsilon=1e-12, independence=1, check_promise=False)
     model.learn(*PROBLEM.sample(1000, seed=1))
     return model
 
