@@ -6,6 +6,7 @@ if the check's cost misses its target. With 200 seeds the first tables take some
 """
 
 import argparse
+import itertools
 import sys
 import time
 from functools import partial
@@ -61,7 +62,7 @@ def others(independence):
     boolean = partial(problems.Boolean, independence=independence)
     return {
         "Intervals": (partial(Reduction, learners.Intervals()), line),
-        "The paper's intervals": (partial(cotrain.IntervalCoTraining, 2, 0.3, epsilon=0.05), line),
+        "The paper's intervals": (partial(cotrain.IntervalCoTraining, 2, 0.3, epsilon=0.1), line),
         "Conjunctions": (partial(Reduction, learners.Conjunction()), partial(boolean, size=5)),
         "Decision lists": (
             partial(Reduction, learners.DecisionList()),
@@ -81,7 +82,8 @@ def others(independence):
 def runs(make, stream, **terms):
     """Return each seed's result, and whether it is a false certificate."""
     terms, outcomes = TERMS | getattr(make, "keywords", {}) | terms, []
-    for seed in range(OPTIONS.seeds):
+    is_slow = getattr(stream, "func", stream) is Words
+    for seed in range(OPTIONS.seeds // 10 if is_slow else OPTIONS.seeds):
         model, problem = make(**terms), stream(seed=seed)
         outcomes.append((run(model, problem, seed), is_false(model, problem)))
     return outcomes
@@ -114,7 +116,10 @@ def print_halfspaces(streams, misses):
 def print_copies(misses):
     print_header("On copied views", "False / refused")
     cases = others(0) | {
-        "Perceptron, sparse words": (HALFSPACES["Perceptron"], partial(Words, match=0.95))
+        "Perceptron, sparse words (a tenth of the seeds)": (
+            HALFSPACES["Perceptron"],
+            partial(Words, match=0.95),
+        )
     }
     for name, (make, stream) in cases.items():
         if OPTIONS.only in name:
@@ -133,7 +138,7 @@ def print_kept(misses):
         "Centre, a 5% class": (centre, partial(Stream, positive_rate=0.05), {}),
         "Centre, independence 0.1": (centre, partial(Stream, dim=4, copied=0.9), LOW),
         "Perceptron, 8 clusters": (perceptron, partial(Stream, n_clusters=8, margin=0.3), {}),
-        "Perceptron, sparse words": (perceptron, Words, {}),
+        "Perceptron, sparse words (a tenth of the seeds)": (perceptron, Words, {}),
     }
     for name, case in others(0.5).items():
         cases[f"{name}, independence 0.5"] = *case, {"independence": 0.5}
@@ -154,20 +159,25 @@ def print_kept(misses):
 
 
 def print_cost(misses):
-    """Time the same runs with and without the check, from rows in memory."""
+    """Run with and without the check, and time what follows the last label of the test."""
     labels, rows, seconds = [], [], []
-    for seed in range(min(OPTIONS.seeds, 21)):
-        data, results, times = problems.Halfspaces(32, seed=seed).sample(1_500_000, seed), [], []
-        for check in False, True:
-            model = SelfTaughtCoTraining(epsilon=1e-3, independence=1, check_promise=check)
-            if results:  # only what follows the test is timed, and the notes on the rows before
-                model.learn(*(part[: results[0].n_draws - 1] for part in data))
-            start = time.process_time()
-            results.append(model.learn(*data, start=model.result.n_draws))
-            times.append(time.process_time() - start)
-        labels.append([result.n_labels for result in results])
-        rows.append(results[1].n_draws - results[0].n_draws)
-        seconds.append(times[1])
+    for seed in range(min(OPTIONS.seeds, 41)):
+        problem, terms = problems.Halfspaces(32, seed=seed), {"epsilon": 1e-3, "independence": 1}
+        trusted, model = (SelfTaughtCoTraining(**terms, check_promise=c) for c in (False, True))
+        for block in itertools.count():
+            data, n_before = problem.sample(20_000, seed=1000 * seed + block), model.result.n_draws
+            if trusted.learn(*data).done:
+                break
+            model.learn(*data)
+        last = trusted.result.n_draws - n_before - 1
+        model.learn(*(part[:last] for part in data))
+        more = problem.sample(20_000, seed=1000 * seed + block + 1)
+        data = [np.concatenate(parts) for parts in zip(data, more, strict=True)]
+        start = time.thread_time()
+        result = model.learn(*data, start=last)
+        seconds.append(time.thread_time() - start)
+        labels.append([trusted.result.n_labels, result.n_labels])
+        rows.append(result.n_draws - trusted.result.n_draws)
     before, after = np.median(labels, axis=0)
     print_header("Labels without the check", "With it", "Its rows", "Its time")
     print_row(before, after, f"{np.median(rows):,.0f}", f"{1000 * np.median(seconds):.1f} ms")
