@@ -9,7 +9,8 @@ import argparse
 import itertools
 import sys
 import time
-from functools import partial
+from functools import lru_cache, partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from tests.blobs import Blobs
 from tests.promise_streams import Stream, Words, is_false, run
 
 DELTA = 0.05
-TERMS = {"epsilon": 0.01, "independence": 1, "max_labels": 3000, "max_draws": 500_000}
+TERMS = {"epsilon": 0.01, "independence": 1, "max_labels": 3000, "max_draws": 300_000}
 
 HALFSPACES = {
     "Self-taught": SelfTaughtCoTraining,
@@ -52,8 +53,8 @@ HARDER = {
     "98.7%, just beyond epsilon": (partial(Stream, shortcut=0.987), {}),
     "99.7%, at epsilon 0.001": (partial(Stream, shortcut=0.997), {"epsilon": 1e-3}),
     "80%, at epsilon 0.1": (partial(Stream, shortcut=0.8), {"epsilon": 0.1}),
-    "95%, and nothing else shows the label": (partial(SHORTCUT, blind=True), {}),
 }
+KNOWN_TO_FOOL = {"95%, and nothing else shows the label": (partial(SHORTCUT, blind=True), {})}
 
 
 def others(independence):
@@ -79,42 +80,54 @@ def others(independence):
     }
 
 
-def runs(make, stream, **terms):
-    """Return each seed's result, and whether it is a false certificate."""
-    terms, outcomes = TERMS | getattr(make, "keywords", {}) | terms, []
-    is_slow = getattr(stream, "func", stream) is Words
+def runs(cases):
+    """For each (make, stream, terms), list every seed's result and whether it is false."""
+    outcomes = [[] for _ in cases]
+    is_slow = any(getattr(stream, "func", stream) is Words for _, stream, _ in cases)
     for seed in range(OPTIONS.seeds // 10 if is_slow else OPTIONS.seeds):
-        model, problem = make(**terms), stream(seed=seed)
-        outcomes.append((run(model, problem, seed), is_false(model, problem)))
+        # Drawing takes most of the time, so cases on one stream share its rows.
+        streams = {
+            stream: SimpleNamespace(sample=lru_cache(32)(stream(seed=seed).sample))
+            for stream in {stream for _, stream, _ in cases}
+        }
+        for found, (make, stream, terms) in zip(outcomes, cases, strict=True):
+            terms = TERMS | getattr(make, "keywords", {}) | terms
+            model = make(**terms, check_promise=not OPTIONS.trusting)
+            found.append((run(model, streams[stream], seed), is_false(model, streams[stream])))
     return outcomes
 
 
-def count(outcomes, reason):
-    return sum(result.stop_reason == reason for result, _ in outcomes)
+def count(outcomes, *reasons):
+    return sum(result.stop_reason in reasons for result, _ in outcomes)
 
 
-def false_and_refused(name, make, stream, terms, misses):
-    outcomes = runs(make, stream, check_promise=not OPTIONS.trusting, **terms)
-    n_false = sum(false for _, false in outcomes)
-    if n_false > DELTA * len(outcomes) and "nothing else" not in name:
-        misses.append(f"{name}: {n_false} false certificates")
-    return f"{n_false} / {count(outcomes, 'promise_broken')}"
+def print_outcomes(name, cases, misses):
+    """Print the false certificates, the true ones, and the runs that the check stopped."""
+    cells = []
+    for outcomes in runs(cases):
+        n_false = sum(false for _, false in outcomes)
+        if n_false > DELTA * len(outcomes) and name not in KNOWN_TO_FOOL:
+            misses.append(f"{name}: {n_false} false certificates")
+        n_true, n_refused = (
+            count(outcomes, "certified") - n_false,
+            count(outcomes, "promise_broken"),
+        )
+        cells.append(f"{n_false} / {n_true} / {n_refused}")
+    print_row(name, *cells)
 
 
 def print_halfspaces(streams, misses):
-    print_header("Stream: false / refused", *HALFSPACES)
+    print_header("False / true / refused", *HALFSPACES)
     for name, (stream, terms) in streams.items():
         if OPTIONS.only in name:
-            cells = []
-            for method, make in HALFSPACES.items():
-                # Without a margin the perceptron never ends, and so could never be fooled.
-                shaped = partial(stream, margin=0.3) if method == "Perceptron" else stream
-                cells.append(false_and_refused(f"{name}, {method}", make, shaped, terms, misses))
-            print_row(name, *cells)
+            # Without a margin the perceptron never ends, and so could never be fooled.
+            shaped = {"Perceptron": partial(stream, margin=0.3)}
+            cases = [(make, shaped.get(key, stream), terms) for key, make in HALFSPACES.items()]
+            print_outcomes(name, cases, misses)
 
 
 def print_copies(misses):
-    print_header("On copied views", "False / refused")
+    print_header("On copied views", "False / true / refused")
     cases = others(0) | {
         "Perceptron, sparse words (a tenth of the seeds)": (
             HALFSPACES["Perceptron"],
@@ -123,7 +136,7 @@ def print_copies(misses):
     }
     for name, (make, stream) in cases.items():
         if OPTIONS.only in name:
-            print_row(name, false_and_refused(name, make, stream, {}, misses))
+            print_outcomes(name, [(make, stream, {})], misses)
 
 
 def print_kept(misses):
@@ -146,7 +159,7 @@ def print_kept(misses):
     n_refused = n_runs = 0
     for name, (make, stream, terms) in cases.items():
         if OPTIONS.only in name:
-            outcomes = runs(make, stream, **terms)
+            (outcomes,) = runs([(make, stream, terms)])
             reasons = [[record.reason for record in result.history] for result, _ in outcomes]
             counts = count(outcomes, "certified"), count(outcomes, "promise_broken")
             labels = np.median([[len(each), each.count("promise")] for each in reasons], axis=0)
@@ -215,7 +228,7 @@ def print_bounds(misses):
 
 TABLES = {
     "broken": partial(print_halfspaces, BROKEN),
-    "harder": partial(print_halfspaces, HARDER),
+    "harder": partial(print_halfspaces, HARDER | KNOWN_TO_FOOL),
     "copies": print_copies,
     "kept": print_kept,
     "cost": print_cost,

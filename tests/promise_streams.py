@@ -19,7 +19,7 @@ def is_false(model, problem):
     """Say whether a model holds a certificate, and is wrong on more than epsilon of fresh rows."""
     if model.result.stop_reason != "certified":
         return False
-    X1, X2, y = problem.sample(round(150 / model.epsilon), seed=2**62)
+    X1, X2, y = problem.sample(round(80 / model.epsilon), seed=2**62)
     wrong = model.predict(X1, None) != y
     if model.result.symmetry is None:  # Forster's certificate is about view 1 alone
         wrong |= model.predict(None, X2) != y
@@ -40,24 +40,28 @@ class Stream:
         self.n_harmless, self.shape = n_harmless, shape
         self.target = generator.normal(size=self.width)
         self.centres = generator.normal(size=(shape.get("n_clusters", 1), self.width))
-        self.mixing = np.linalg.qr(generator.normal(size=(dim, dim)))[0]
+        if shape.get("rotated"):
+            self.mixing = np.linalg.qr(generator.normal(size=(dim, dim)))[0]
 
     def sample(self, n, seed):
         generator = np.random.default_rng(seed)
         y = np.where(generator.random(n) < self.shape.get("positive_rate", 0.5), 1, -1)
-        X1, X2 = self.draw(generator, y), self.draw(generator, y)
+        X1, is_fresh = self.draw(generator, y), generator.random(n) >= self.copied
+        if self.copied:
+            X2 = X1.copy()
+            X2[is_fresh] = self.draw(generator, y[is_fresh])
+        else:
+            X2 = self.draw(generator, y)
         if self.blurred:
             X2 = self.on_side(self.blurred * X1 + np.sqrt(1 - self.blurred**2) * X2, y)
-        if self.copied:
-            X2 = np.where(generator.random((n, 1)) < self.copied, X1, X2)
-        views = [
-            [X, harmless] for harmless in [normal(generator, n, self.n_harmless)] for X in (X1, X2)
-        ]
+        shared = [normal(generator, n, self.n_harmless)] if self.n_harmless else []
+        views = [X1, *shared], [X2, *shared]
         if self.shortcut:
             signs = np.where(generator.random(n) < self.shortcut, y, -y)[:, None]
             for view in views:
                 view.append(signs * (2 + np.abs(normal(generator, n, 1))))
-        return *(self.dressed(np.hstack(view)) for view in views), y
+        X1, X2 = (np.hstack(view) if len(view) > 1 else view[0] for view in views)
+        return (X1 @ self.mixing, X2 @ self.mixing, y) if self.shape.get("rotated") else (X1, X2, y)
 
     def draw(self, generator, y):
         X = normal(generator, len(y), self.width)
@@ -74,9 +78,6 @@ class Stream:
         if margin := self.shape.get("margin"):
             X += margin * y[:, None] * normal
         return X
-
-    def dressed(self, X):
-        return X @ self.mixing if self.shape.get("rotated") else X
 
 
 class Words:

@@ -255,7 +255,27 @@ def test_a_probe_needs_no_independence_and_no_more_rows():
     assert (checked.n_draws, checked.n_labels) == (trusted.n_draws, trusted.n_labels)
 
 
+def test_a_probe_that_ends_with_its_chunk_is_settled_by_the_next_call_even_an_empty_one():
+    model, n_rows = perceptron(), 0
+    while model.result.progress.phase != "promise":
+        question = model.scan(X1[n_rows : n_rows + 1], X2[n_rows : n_rows + 1])
+        model.tell(question.id, -1)
+        n_rows += 1
+    assert model.scan(X1[:0], X2[:0]) is None
+    assert (model.result.promise, model.result.n_draws) == ("checked", n_rows)
+
+
 # Awkward rows.
+
+
+def test_wide_views_may_change_between_dense_and_sparse_during_the_check():
+    model = centre()
+    for start in range(0, len(Y), 1500):
+        rows = slice(start, start + 1500)
+        wide = sparse.hstack([X1[rows], sparse.csr_array((len(Y[rows]), 1100))], format="csr")
+        if model.learn(wide if start % 3000 else wide.toarray(), X2[rows], Y[rows]).done:
+            break
+    assert model.result.promise == "checked"
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e150])

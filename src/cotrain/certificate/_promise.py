@@ -29,21 +29,30 @@ from cotrain.storage import stored
 
 _N_ROWS = 4096
 #: A run is stopped when its pairs have failed step 3 this often.
-MAX_FAILURES = 3
+_MAX_FAILURES = 3
 #: In place of a side: the views disagree on the row, or one of them cannot use it.
 DISPUTED, UNUSABLE = -1, -2
 
-#: The chances that a stream which keeps its terms fails each test.
-_FALSE_DRIFT, _FALSE_REPEAT, _FALSE_DEPENDENCE, _FALSE_FAILURE = 1e-4, 1e-15, 1e-3, 0.02
+# The chances that a stream which keeps its terms fails each test.
+_FALSE_DRIFT = 1e-4
+_FALSE_REPEAT = 1e-15  # for each two chunks
+_FALSE_DEPENDENCE = 1e-3
+_FALSE_FAILURE = 0.02  # for each aim, through flipped labels alone
 #: So many chunks are known again, by so many of their first rows.
 _MAX_CHUNKS, _HEAD = 256, 16
-#: Step 3 aims at a share of the rows no smaller than the first, and expects the second wrong there.
-_LEAST_SHARE, _HIDDEN_SHARE = 1 / 512, 0.6
+#: Step 3 aims at no smaller a share of the rows than this, or the wait for one would be long.
+_LEAST_SHARE = 1 / 512
+#: Where an aim has hit a wrong class, at least this share of the rows is taken to be wrong.
+_HIDDEN_SHARE = 0.6
 #: Wider views are folded to this many columns, and for a sketch to fewer still.
 _WIDEST, _SKETCH_WIDTH = 1024, 32
 #: Wider views are projected before they are whitened.
 _WIDEST_WHITENED = 128
+_VALUES_AT_A_TIME = 2**17
+#: With many classes, only so many get directions of their own in step 3.
+_MAX_FANS = 16
 _RIDGE = 1e-3
+#: The fractional parts of its multiples spread evenly, and have no period.
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 #: Things that are known of consecutive rows, each with an entry for every row.
@@ -172,10 +181,12 @@ class PromiseCheck:
         if draw < n_draws and self.step == "idle":
             indices = []
             while draw < n_draws:
-                indices.append(stop - (n_draws - draw))
+                indices.append(stop - start - (n_draws - draw))
                 # Uneven gaps, or rows whose classes alternate would seem to drift.
                 draw += 1 if draw < 256 else 1 + int(draw * _GOLDEN % 1 * draw / 32)
-            sketches = [_sketch(take(rows, np.array(indices), float)) for rows in (rows1, rows2)]
+            sketches = [
+                _sketch(take(rows[start:stop], np.array(indices))) for rows in (rows1, rows2)
+            ]
             self._sketches, self._next_sketched = _appended(self._sketches, sketches), draw
 
     def compare_rows(
@@ -191,10 +202,10 @@ class PromiseCheck:
         parts = [_spread(*part, 96) for part in pairwise([0, start, *ends, len(rows1)])]
         indices = np.concatenate(parts)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        taken = take(rows1, indices, float), take(rows2, indices, float)
+        taken = take(rows1, indices), take(rows2, indices)
         if not (finite := _is_finite(taken[0]) & _is_finite(taken[1])).all():
             indices, groups = indices[finite], groups[finite]
-            taken = take(rows1, indices, float), take(rows2, indices, float)
+            taken = take(rows1, indices), take(rows2, indices)
         if len(indices) and _drifts(
             [_folded(rows) for rows in taken],
             groups,
@@ -280,7 +291,7 @@ class PromiseCheck:
         self.step, self._pieces = "shortcut", []
         return None
 
-    def survives(self, is_right: bool, max_failures: int = MAX_FAILURES) -> bool:
+    def survives(self, is_right: bool, max_failures: int = _MAX_FAILURES) -> bool:
         """Count the label that `advance` asked for, and say whether the pair stands.
 
         This is Wald's test, between the flips that ``noise`` explains and a wrong class.
@@ -489,6 +500,7 @@ def _find_aims(views: Sequence[Floats], sides: Integers, share: float) -> Iterat
             yield Aim(weights, offsets, way * signs.astype(np.float64), share, cuts, n_right)
 
     # The canonical pairs: the first, and the next two if they are more correlated than by chance.
+    # Each gets two labels at the suspect end, and one at the other.
     white1, white2 = _whitening(first.covariance), _whitening(second.covariance)
     shared = white1.T @ (first.rows.T @ second.rows / len(sides)) @ white2
     left, correlations, right = np.linalg.svd(shared, full_matrices=False)
@@ -510,10 +522,8 @@ class _Residuals:
     def __init__(self, rows: Floats, sides: Integers) -> None:
         members = (np.arange(sides.max() + 1)[:, None] == sides).astype(np.float32)
         sizes = np.bincount(sides)
-        self._shares, self.means = (
-            sizes / len(sides),
-            members @ rows / np.maximum(sizes, 1)[:, None],
-        )
+        self._shares = sizes / len(sides)
+        self.means = members @ rows / np.maximum(sizes, 1)[:, None]
         self.rows: Array = self.means.astype(np.float32).take(sides, axis=0)
         np.subtract(rows, self.rows, out=self.rows)
         self.basis = np.eye(rows.shape[1])
@@ -552,7 +562,7 @@ class _Residuals:
             return _whitening(covariance)
         variances = covariance.diagonal() + self.shifts**2 @ self._shares
         angles, fan = np.radians([3, 8, 14, 22, 35, 55, 90, 125, 150, 165, 174]), []
-        for shift in self.shifts.T[1:] if n_sides == 2 else self.shifts.T:
+        for shift in self.shifts.T[1:] if n_sides == 2 else self.shifts.T[:_MAX_FANS]:
             best = np.linalg.solve(covariance, shift)
             plane, triangle = np.linalg.qr(np.c_[best, shift / variances])
             plane *= np.where(triangle.diagonal() < 0, -1, 1)
@@ -616,9 +626,9 @@ def _spread(start: int, stop: int, n_most: int) -> Integers:
 
 def _kept(rows: Rows) -> Rows:
     """Copy rows, which are the caller's."""
-    return (
-        take(rows, np.arange(len(rows)), float) if isinstance(rows, Csr) else _folded(rows).copy()
-    )
+    if isinstance(rows, Csr):
+        return take(rows, np.arange(len(rows)), np.float64)
+    return _folded(rows).copy()
 
 
 def _is_finite(rows: Rows) -> Booleans:
@@ -636,11 +646,14 @@ def _folded(rows: Rows, width: int = _WIDEST) -> Floats:
         return sums.reshape(n_rows, width)
     if n_features <= width:
         return rows.astype(np.float64, order="C", copy=not rows.flags.aligned, subok=False)
-    n_folds = -(-n_features // width)
-    padded = np.zeros((n_rows, n_folds * width))
-    np.multiply(rows, _fold_signs(np.arange(n_features), width), out=padded[:, :n_features])
-    with np.errstate(over="ignore", invalid="ignore"):
-        folded: Floats = padded.reshape(n_rows, n_folds, width).sum(axis=1)
+    signs, folded = _fold_signs(np.arange(n_features), width), np.empty((n_rows, width))
+    n_folds, length = -(-n_features // width), max(1, _VALUES_AT_A_TIME // n_features)
+    for start in range(0, n_rows, length):
+        block = rows[start : start + length]
+        padded = np.zeros((len(block), n_folds * width))
+        np.multiply(block, signs, out=padded[:, :n_features])
+        with np.errstate(over="ignore", invalid="ignore"):
+            folded[start : start + length] = padded.reshape(-1, n_folds, width).sum(axis=1)
     return folded
 
 
@@ -663,7 +676,9 @@ def _keys(sketch: Floats) -> Floats:
 def _digest(rows1: Rows, rows2: Rows) -> int:
     digest = 0
     for rows in rows1[:_HEAD], rows2[:_HEAD]:
-        values = _sketch(rows) if isinstance(rows, Csr) else rows
+        values = rows.compact() if isinstance(rows, Csr) else rows
+        if isinstance(values, Csr):
+            values = np.concatenate([values.indices, values.data])
         digest = digest << 31 ^ zlib.crc32(values.tobytes(), len(rows1) % 2**32)
     return digest
 

@@ -242,11 +242,8 @@ class CertifiedModel(Model):
         if self._check.step == "passed":
             self._verdict, self._promise = "certified", "checked"
         elif self._check.step == "broken":
-            self._verdict, self._promise, self._cause = (
-                "promise_broken",
-                "broken",
-                self._check.cause,
-            )
+            self._verdict, self._promise = "promise_broken", "broken"
+            self._cause = self._check.cause
 
     def _give_up(self, cause: object) -> None:
         if self._verdict is None:  # the label that broke the promise may also fit no hypothesis
