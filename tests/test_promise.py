@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -152,6 +153,15 @@ def test_a_shortcut_that_no_other_feature_contradicts_needs_plain_checks():
     assert run(fooled, stream, 0).promise == "checked"
     assert is_false(fooled, stream)
     assert run(careful, stream, 0).stop_reason == "label_budget"
+
+
+@pytest.mark.parametrize("version", ["version1", "version2"])
+def test_a_run_that_an_earlier_release_saved_is_checked_when_it_goes_on(version):
+    model = cotrain.load(Path(__file__).parent / "storage/golden" / version / "perceptron.cotrain")
+    for question in model.pending:
+        model.skip(question.id)
+    assert (model.result.done, model.check_promise) == (False, None)
+    assert run(model, problems.Halfspaces(dim=9, margin=0.2), 0).promise == "checked"
 
 
 # What a simulation knows.
