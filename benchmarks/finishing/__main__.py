@@ -10,28 +10,31 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks.finishing import rivals
+from benchmarks.finishing import baselines
 from benchmarks.real_data import datasets
 from cotrain import PoolCoTraining, Review
-from cotrain.algorithms._budget.pool.task import Task
+from cotrain.algorithms._budget.pool.final_fit import Refit
 from cotrain.algorithms._finish.queue import margins
 
 EPSILONS, DELTA, N_FIRST = (0.01, 0.02, 0.05), 0.05, 100
-#: A rival's sample has this many rows over epsilon. It is shown at the best of them, in hindsight.
+#: A baseline's sample has this many rows over epsilon. It is shown at the best of them, in hindsight.
 SAMPLES = 3, 5, 10, 20
-RIVALS = {"PAC labelling": rivals.pac_labelling, "bound, least sure": rivals.bound_then_least_sure}
+BASELINES = {
+    "PAC labelling": baselines.pac_labelling,
+    "bound, least sure": baselines.bound_then_least_sure,
+}
 
 
 def remembering_fits():
-    """One model's lane is the same in all its reviews, so each refit need be done only once."""
-    fit, fits = Task.log_probabilities, {}
+    """One model's queue is the same in all its reviews, so each refit need be done only once."""
+    fit, fits = Refit.log_probabilities, {}
 
     def log_probabilities(task, labels):
         if (key := labels.tobytes()) not in fits:
             fits[key] = list(fit(task, labels))
         return fits[key]
 
-    return mock.patch.object(Task, "log_probabilities", log_probabilities)
+    return mock.patch.object(Refit, "log_probabilities", log_probabilities)
 
 
 def measure(views, y, seed, n_draws):
@@ -45,7 +48,7 @@ def measure(views, y, seed, n_draws):
     wrong = (draft != y)[is_open][np.argsort(sureness[is_open], kind="stable")]
     for epsilon in EPSILONS:
         max_wrong = int(epsilon * len(y))
-        yield epsilon, "oracle", 0, N_FIRST + rivals.oracle(wrong, max_wrong), False
+        yield epsilon, "oracle", 0, N_FIRST + baselines.oracle(wrong, max_wrong), False
         for draw in range(n_draws):
             # The same number of wrong rows is allowed among the open rows alone.
             share = (max_wrong + 0.5) / is_open.sum()
@@ -55,16 +58,16 @@ def measure(views, y, seed, n_draws):
                 n_labels = review.run(truth).n_labels
                 yield epsilon, name, 0, N_FIRST + n_labels, sum(review.labels != truth) > max_wrong
             rng = np.random.default_rng([seed, draw])
-            for name, rival in RIVALS.items():
+            for name, baseline in BASELINES.items():
                 for sample in SAMPLES:
-                    n_labels = rival(wrong, max_wrong, DELTA, round(sample / epsilon), rng)
+                    n_labels = baseline(wrong, max_wrong, DELTA, round(sample / epsilon), rng)
                     yield epsilon, name, sample, N_FIRST + n_labels, False
 
 
 def report(runs):
     cells = runs.pivot_table("answers", ["set", "epsilon"], ["method", "sample"], sort=False)
     means = np.exp(np.log(cells).mean())
-    best = means.groupby("method").idxmin()[["Review", "no refits", *RIVALS, "oracle"]].tolist()
+    best = means.groupby("method").idxmin()[["Review", "no refits", *BASELINES, "oracle"]].tolist()
     table = cells[best].copy()
     table.loc[("geometric mean", ""), :] = means[best]
     table.columns = [f"{name} ({sample}/epsilon)" if sample else name for name, sample in best]

@@ -1,18 +1,98 @@
-"""What release 0.2.0 left in the middle of its work opens whole, and goes on."""
+"""What each release left in the middle of its work opens whole, and goes on."""
 
-import io
+import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
-SAMPLES = Path(__file__).with_name("version-0.2.0")
+import cotrain as library
+from tests.labelling.commands import column, cotrain, knowing, read, write
+
+REVIEW = "review", "t.csv", "--model", "m.cotrain", "--out", "done.csv"
+LABEL = "label", "t.csv", "--model", "m.cotrain"
+
+
+def restore(kind, release="0.2.0"):
+    shutil.copytree(Path(__file__).with_name(f"version-{release}") / kind, ".", dirs_exist_ok=True)
+    return column(read("t.csv"), "truth")
+
+
+def answers_in(path):
+    lines = map(json.loads, Path(path).read_text().splitlines())
+    return {line["row"]: line["label"] for line in lines if line.get("event") == "answer"}
 
 
 @pytest.mark.parametrize("kind", ["text", "numeric", "mixed"])
-def test_a_paused_review_resumes(run, kind, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(SAMPLES / kind, tmp_path / kind))
-    monkeypatch.setattr(sys, "stdin", io.StringIO("q\n"))
-    review = "review", "t.csv", "--model", "m.cotrain", "--out", "done.csv", "--json"
-    assert run(*review).json["n_labels"] == 5
+def test_a_paused_review_goes_on_with_its_drafts_and_checks_the_labels_that_it_trusted(kind):
+    truth = restore(kind)
+    before, given = read("done.csv"), answers_in("done.csv.answers")
+    assert library.load("done.csv.review").review.result.n_labels == 5
+    report = cotrain(*REVIEW).json
+    assert (report["n_labels"], report["epsilon"], report["attempt"]) == (5, 0.2, 1)
+    assert column(read("done.csv"), "final_label") == column(before, "final_label")
+    assert given.items() <= answers_in("m.cotrain.answers").items()
+    report = cotrain(*REVIEW, person=knowing(truth)).json
+    assert (report["done"], report["n_known"]) == (True, 0)
+    assert 0 < report["n_earlier"] < 15
+
+
+def test_a_paused_review_of_a_column_goes_on():
+    truth, command = restore("mixed"), ("review", "t.csv", "--draft-column", "guess")
+    command += "--columns", "note,age,plan,day", "--out", "drafts.csv"
+    report = cotrain(*command).json
+    assert (report["n_labels"], report["n_skipped"]) == (5, 1)
+    assert cotrain(*command, person=knowing(truth)).json["done"]
+
+
+@pytest.mark.parametrize("name", ["final_label", "guess"])
+def test_an_old_output_that_was_corrected_by_hand_is_not_replaced(name):
+    restore("text")
+    first, *others = read("done.csv")
+    write("done.csv", [first | {name: "mine"}, *others])
+    assert "--overwrite" in cotrain(*REVIEW).screen
+    assert cotrain(*REVIEW, "--overwrite").json["n_labels"] == 5
+
+
+def test_an_old_review_that_lost_its_draw_restarts_with_its_answers():
+    restore("text")
+    Path("done.csv.review").unlink()
+    assert cotrain(*REVIEW, "--restart", "--overwrite").json["n_labels"] == 5
+
+
+@pytest.mark.parametrize("kind", ["text", "numeric", "mixed"])
+def test_answers_batches_and_exports_go_on(kind):
+    truth = restore(kind)
+    exported = {row["row"]: row["answer"] for row in read("export.csv")}
+    report = cotrain(*LABEL, "--known-labels", "old", "--export", "now.csv").json
+    assert (report["n_labels"], report["n_skipped"], report["n_out"]) == (14, 1, 3)
+    assert {row["row"]: row["answer"] for row in read("now.csv")} == exported
+    write("out.csv", [q | {"answer": truth[int(q["row"]) - 2]} for q in read("out.csv")])
+    imports = "--import", "out.csv", "--import", "back.csv"
+    assert cotrain(*LABEL, *imports).json["n_imported"] == 3
+
+
+def test_an_old_model_predicts_as_it_did_and_is_left_as_it_is():
+    restore("mixed")
+    before = Path("m.cotrain").read_bytes()
+    assert cotrain("predict", "m.cotrain", "t.csv", "--out", "now.csv").json["notes"] == []
+    assert read("now.csv") == read("predicted.csv")
+    assert Path("m.cotrain").read_bytes() == before
+
+
+def test_old_answers_outlive_a_spreadsheet_that_respells_their_dates():
+    restore("mixed")
+    write("t.csv", [row | {"day": f"3/{row['day'][-2:]}/2024"} for row in read("t.csv")])
+    assert cotrain(*LABEL, "--rematch").json["n_labels"] == 14
+
+
+def test_an_old_model_that_has_no_record_is_reviewed_and_can_be_made_again():
+    restore("mixed")
+    options = "--model", "column.cotrain", "--label-column", "truth"
+    report = cotrain("review", "t.csv", *options, "--epsilon", 0.2, "--out", "new.csv").json
+    assert (report["done"], "does not change" in report["notes"][0]) == (True, True)
+    assert report["n_earlier"] > 0
+    assert (
+        cotrain("label", "t.csv", *options, "--columns", "note,age,plan,day", "--budget", 5).status
+        == 0
+    )

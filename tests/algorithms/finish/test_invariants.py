@@ -11,7 +11,7 @@ import cotrain
 from cotrain import Review
 from cotrain._data.labels import MISSING
 from cotrain.algorithms._budget.pool import PoolCoTraining
-from cotrain.algorithms._budget.pool.task import Task
+from cotrain.algorithms._budget.pool.final_fit import Refit
 from cotrain.algorithms._finish import rule as rule_module
 from cotrain.algorithms._finish.queue import Queue
 from cotrain.algorithms._finish.rule import StoppingRule
@@ -32,7 +32,7 @@ def _quick_fit(monkeypatch):
         means = np.array([X[labels == label].mean(axis=0) for label in range(3)])
         return [-((X[:, None] - means) ** 2).sum(axis=2)]
 
-    monkeypatch.setattr(Task, "log_probabilities", log_probabilities)
+    monkeypatch.setattr(Refit, "log_probabilities", log_probabilities)
 
 
 def pool_review(seed):
@@ -239,13 +239,13 @@ def test_an_invariant_holds_and_breaking_it_is_noticed(check, sabotage, monkeypa
 
 
 def test_refits_come_after_twenty_rows_or_a_fifth_of_those_passed(monkeypatch):
-    fit, sizes = Task.log_probabilities, []
+    fit, sizes = Refit.log_probabilities, []
 
     def counted_fit(task, labels):
         sizes.append(np.count_nonzero(labels != MISSING))
         return fit(task, labels)
 
-    monkeypatch.setattr(Task, "log_probabilities", counted_fit)
+    monkeypatch.setattr(Refit, "log_probabilities", counted_fit)
     pool_review(0).run(TRUTH)
     assert sizes[:8] == [15, 35, 55, 75, 95, 115, 138, 165]
 
@@ -274,8 +274,8 @@ def test_a_loaded_queue_knows_nothing_that_its_model_was_given_later(tmp_path):
     review.save(tmp_path / "review.cotrain")
     loaded = cotrain.load(tmp_path / "review.cotrain")
     refit = loaded._rule.queue.refit
-    assert (refit.classes, refit.outside_labels.tolist()) == ((0, 1, 2), [0, 1])
-    assert np.array_equal(refit.outside[0], review._rule.queue.refit.outside[0])
+    assert (refit.classes, refit.task.outside_labels.tolist()) == ((0, 1, 2), [0, 1])
+    assert np.array_equal(refit.task.outside[0], review._rule.queue.refit.task.outside[0])
     assert loaded.run(TRUTH) == review.run(TRUTH)
 
 
@@ -283,7 +283,7 @@ def test_an_answer_outlives_a_refit_that_fails(monkeypatch):
     whole, interrupted = pool_review(0), pool_review(0)
     whole.run(TRUTH)
     with monkeypatch.context() as patch:
-        patch.setattr(Task, "log_probabilities", lambda task, labels: 1 / 0)
+        patch.setattr(Refit, "log_probabilities", lambda task, labels: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             interrupted.run(TRUTH)
     assert not interrupted.pending

@@ -99,6 +99,7 @@ def test_from_known_labels_to_the_finished_file_no_answer_is_lost(sit, run, tabl
     check()
 
     with start("review", "t.csv", "--model", "m", "--epsilon", 0.2, "--out", "done.csv") as child:
+        given = {}  # Earlier answers are drafts to a review.
         while asked := question(child):
             assert asked[0] not in given
             given[asked[0]] = asked[1]
@@ -107,7 +108,7 @@ def test_from_known_labels_to_the_finished_file_no_answer_is_lost(sit, run, tabl
     done = dict(enumerate(read_csv(Path("done.csv")), start=2))
     answered = {line: row["final_label"] for line, row in done.items() if row["source"] == "answer"}
     assert answered == {line: names[label] for line, label in given.items()}
-    assert 30 < len(answered) < 120
+    assert 10 < len(answered) < 120
     assert [row["final_label"] for row in done.values()] == [names[row[3]] for row in rows]
 
 
