@@ -17,7 +17,7 @@ from cotrain.algorithms._budget.pool.final_fit import Refit
 from cotrain.algorithms._finish.queue import margins
 
 EPSILONS, DELTA, N_FIRST = (0.01, 0.02, 0.05), 0.05, 100
-#: A baseline's sample has this many rows over epsilon. It is shown at the best of them, in hindsight.
+#: A baseline samples this many rows over epsilon. It is shown at the best of them, in hindsight.
 SAMPLES = 3, 5, 10, 20
 BASELINES = {
     "PAC labelling": baselines.pac_labelling,

@@ -121,6 +121,13 @@ def test_another_column_as_the_oracle_is_another_review():
     assert cotrain(*OF_COLUMN, "--label-column", "other").json["n_changed"] >= 48
 
 
+def test_other_drafts_get_another_review_from_a_column():
+    write("t.csv", [row | {"guess": OTHER[row["truth"]]} for row in ROWS])
+    assert cotrain(*OF_COLUMN, "--label-column", "truth").json["n_labels"] >= 48
+    write("t.csv", ROWS)
+    assert cotrain(*OF_COLUMN, "--label-column", "truth").json["n_changed"] == 0
+
+
 def test_too_many_skips_are_asked_about_again():
     assert not cotrain(*OF_COLUMN, person=lambda *_: "s").json["done"]
     report = cotrain(*OF_COLUMN, person=knowing(TRUTH)).json

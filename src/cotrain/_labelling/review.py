@@ -94,7 +94,8 @@ def open_review(source: DraftSource, record: AnswerRecord, plan: ReviewPlan) -> 
     terms = _terms(plan, last)
     obstacle = _obstacle(saved, last, terms, source.rows, record, plan)
     has_begun = last is not None and _has_begun(record, last)
-    if saved and has_begun and not (obstacle or plan.restart):
+    can_resume = has_begun and not (obstacle or plan.restart)
+    if saved and can_resume and not (plan.column and _has_other_drafts(source, saved)):
         return _resume(source, record, plan, output, saved)
     if (
         (has_begun or (saved and saved.n_lessons))
@@ -347,6 +348,12 @@ def _obstacle(
     if plan.column and any(answer.by != column_source(plan.column) for answer in own):
         return "this review has answers from elsewhere; leave out --label-column"
     return None
+
+
+def _has_other_drafts(source: DraftSource, saved: PausedReview) -> bool:
+    """A column answers anew at no cost, so its review is always of the drafts as they are."""
+    stated, queue = source.labels(Classes(saved.classes)), saved.rule.queue
+    return bool(((stated != MISSING) & (stated != queue.draft) & (queue.earlier == MISSING)).any())
 
 
 def _spelt(term: Any, record: AnswerRecord) -> Any:

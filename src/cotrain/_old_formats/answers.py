@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from cotrain.tables._names import name_key
+
 
 def with_its_way(line: dict[str, Any]) -> dict[str, Any]:
     """Say how an answer came. One at the prompt replaced all before it, and any other none."""
     if not (by := line.get("by")):
         return line | {"via": "prompt", "replaces": "all"}
-    return line | {"via": "column" if str(by).startswith("column ") else "file", "replaces": "none"}
+    if isinstance(by, str) and by.startswith("column "):
+        return line | {"by": name_key(by), "via": "column", "replaces": "none"}
+    return line | {"via": "file", "replaces": "none"}
 
 
 def was_cut_short(model: Path, n_known: int, record: Path, n_answered: int) -> bool:
