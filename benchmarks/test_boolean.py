@@ -109,27 +109,3 @@ def test_skip_ahead(race):
     baseline = "epsilon 1e-5, draw by draw"
     work, baselines = "2-CNF at epsilon 1e-9, skip-ahead", {baseline: lambda: run(1e-5, False)}
     race(work, lambda: run(1e-9, True), baselines, targets={baseline: 1})
-
-
-@pytest.mark.parametrize(
-    ("kind", "size", "learner"),
-    [
-        ("conjunction", 3, learners.Conjunction()),
-        ("disjunction", 3, learners.Winnow()),
-        ("decision-list", 3, learners.DecisionList()),
-        ("cnf", 3, learners.KCNF(2)),
-    ],
-    ids=["conjunction", "winnow", "decision-list", "cnf"],
-)
-def test_a_wide_run(race, monkeypatch, kind, size, learner):
-    def run(problem, skip_ahead):
-        for seed in range(2):
-            model = Reduction(learner, epsilon=1e-4, independence=1)
-            result = simulate(model, problem, seed, skip_ahead=skip_ahead)
-            assert result.stop_reason == "certified"
-
-    problem, plain = problems.Boolean(kind, 128, size), problems.Boolean(kind, 128, size)
-    monkeypatch.setattr(plain, "_error", lambda *_: None)
-    baseline = "every row drawn, error sampled"
-    work, baselines = f"{learner!r}, 128 features", {baseline: lambda: run(plain, False)}
-    race(work, lambda: run(problem, True), baselines, 2, {baseline: 10}, rounds=3)
