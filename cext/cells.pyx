@@ -9,7 +9,7 @@ from libc.math cimport rint
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 
 from arrays cimport new_vector, readable
-from law cimport Law, Wait, count_failures, offer
+from law cimport Law, Wait, count_failures, decay_of, offer
 from learner cimport EDGES, TABLE, Hypothesis
 from streams cimport Stream, uniform
 
@@ -110,7 +110,7 @@ cdef Wait wait_for_cells(
     # A copied view has the cell -1.
     cdef double negative = chance(cells, 0) + chance(cells, CLASS)
     cdef double positive = chance(cells, FIRST | SECOND) + chance(cells, CLASS | FIRST | SECOND)
-    cdef int64_t n_agreed = count_failures(cells.rate, uniform(stream), n_rows)
+    cdef int64_t n_agreed = count_failures(decay_of(cells.rate), uniform(stream), n_rows)
     cdef Wait out = Wait(n_agreed, 0, n_agreed, 0.0, 0)
     if positive:
         out.positive_share = positive / (positive + negative)

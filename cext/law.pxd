@@ -3,7 +3,7 @@
 # It is offered in a capsule, as a learner is. The contract is in `cotrain.kernels._python.law`.
 
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
-from libc.math cimport log1p
+from libc.math cimport INFINITY, log, log1p
 from libc.stdint cimport int64_t
 
 from learner cimport Hypothesis, Shape
@@ -36,9 +36,11 @@ cdef inline Law* law_of(object owner) except NULL:
     return <Law*>PyCapsule_GetPointer(owner.capsule, "cotrain.Law")
 
 
-cdef inline int64_t count_failures(double rate, double uniform, int64_t most) noexcept nogil:
+cdef inline double decay_of(double rate) noexcept nogil:
+    return log1p(-rate) if rate < 1 else -INFINITY
+
+
+cdef inline int64_t count_failures(double decay, double uniform, int64_t most) noexcept nogil:
     # Geometric, by inversion, and cut off at `most`.
-    if not rate > 0:
-        return most
-    cdef double wait = log1p(-uniform) / log1p(-rate) if rate < 1 else 0.0
+    cdef double wait = log(1.0 - uniform) / decay if decay < 0 else INFINITY
     return <int64_t>wait if 0 <= wait < <double>most else most

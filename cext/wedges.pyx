@@ -4,16 +4,16 @@ The contract of each function is in its Python reference, `cotrain.kernels._pyth
 """
 
 cimport numpy as cnp
-from libc.math cimport M_PI, asin, atan2, cos, pow, sin, sqrt
+from libc.math cimport M_PI, asin, atan2, cos, sin, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from arrays cimport new_vector, readable, writable
 from dot cimport dot_in_cache
-from law cimport Law, Wait, count_failures, offer
+from law cimport Law, Wait, count_failures, decay_of, offer
 from learner cimport HALFSPACE, Hypothesis
 from sphere cimport Sphere, draw_point, unpack_sphere
-from streams cimport Stream, gaussians, open_stream, uniform
+from streams cimport Stream, gaussians, lend_gaussians, open_stream, uniform
 
 cnp.import_array()
 
@@ -26,22 +26,32 @@ cdef struct Wedge:
     const Sphere* sphere
     double edge         # phi lies between this
     double stop         # and this
-    double power
     double peak         # the most room that it leaves
+    double theta
+    double along        # the normal's part along the target
+    double squared      # and the squared length of the rest
     const double* normal
     double* away        # across the target, towards the wedge; of length 1 after `turn`
     bint is_turned
 
 
 cdef inline Wedge blank_wedge(const Sphere* sphere, double* scratch) noexcept:
-    return Wedge(sphere, asin(sphere.margin), 0, (sphere.dim - 2) / 2.0, 0, NULL, scratch, False)
+    return Wedge(sphere, asin(sphere.margin), -1, 0, -1, 0, 0, NULL, scratch, False)
 
 
-cdef inline double room_at(const Wedge* wedge, double phi) noexcept nogil:
-    if wedge.sphere.margin == 0:
-        return 1.0
-    cdef double ratio = wedge.sphere.margin / sin(phi)
-    return max(1.0 - ratio * ratio, 0.0)
+cdef inline double room_at(double margin, double sine) noexcept nogil:
+    return max(1.0 - (margin / sine) * (margin / sine), 0.0) if margin else 1.0
+
+
+cdef inline double density(double room, Py_ssize_t dim) noexcept nogil:
+    # Its power (dim - 2) / 2, by squaring.
+    cdef double product = sqrt(room) if dim & 1 else 1.0
+    cdef Py_ssize_t exponent = dim // 2 - 1
+    while exponent:
+        if exponent & 1:
+            product *= room
+        room, exponent = room * room, exponent >> 1
+    return product
 
 
 cdef inline void normalize(double* x, Py_ssize_t n) noexcept nogil:
@@ -67,12 +77,17 @@ cdef inline double measure(Wedge* wedge, const double* normal) noexcept nogil:
     for j in range(n):
         away[j] = along * target[j] - normal[j]
     wedge.normal, wedge.is_turned, squared = normal, False, dot_in_cache(away, away, n)
-    return atan2(sqrt(squared), along) if 1e-200 < squared + along * along < 1e200 else -1.0
+    if along != wedge.along or squared != wedge.squared:  # a round often moves only one view
+        wedge.along, wedge.squared, wedge.theta = along, squared, -1.0
+        if 1e-200 < squared + along * along < 1e200:
+            wedge.theta = atan2(sqrt(squared), along)
+    return wedge.theta
 
 
 cdef inline void open_to(Wedge* wedge, double theta) noexcept nogil:
-    wedge.stop = max(min(theta, M_PI - wedge.edge), wedge.edge)
-    wedge.peak = room_at(wedge, min(wedge.stop, M_PI / 2))
+    cdef double margin = wedge.sphere.margin, stop = max(min(theta, M_PI - wedge.edge), wedge.edge)
+    if stop != wedge.stop:
+        wedge.stop, wedge.peak = stop, room_at(margin, sin(min(stop, M_PI / 2))) if margin else 1.0
 
 
 cdef inline void turn(Stream* stream, Wedge* wedge) noexcept nogil:
@@ -91,27 +106,39 @@ cdef inline bint try_point(Stream* stream, Wedge* wedge, double side, double* x)
     cdef const double* target = wedge.sphere.target
     cdef const double* away = wedge.away
     cdef double phi = wedge.stop - (wedge.stop - wedge.edge) * uniform(stream)
-    cdef double room = room_at(wedge, phi), across = 0.0, scale = 0.0, squared, rest
-    if room < wedge.peak and not uniform(stream) < pow(room / wedge.peak, wedge.power):
+    cdef double sine = sin(phi), room = room_at(wedge.sphere.margin, sine)
+    if room < wedge.peak and not uniform(stream) < density(room / wedge.peak, n):
         return False
     if not wedge.is_turned:
         turn(stream, wedge)
-    x[0] = x[1] = 0.0
-    if n > 2:
-        across = room * pow(uniform(stream), 1.0 / wedge.power)
-        while True:
-            gaussians(stream, x, n)
-            squared = dot_in_cache(x, x, n)
-            remove(x, target, n)
-            remove(x, away, n)
-            rest = dot_in_cache(x, x, n)
-            if rest > 0.01 * squared:
-                break
-        scale = sqrt(across / rest)
-    cdef double along = sqrt(1.0 - across) * sin(phi), aside = side * sqrt(1.0 - across) * cos(phi)
+    cdef const double* g = lend_gaussians(stream, x, n)
+    cdef double up = dot_in_cache(g, target, n), out = dot_in_cache(g, away, n)
+    cdef double share = room / dot_in_cache(g, g, n) if n > 2 else 0.0
+    cdef double radius = sqrt(1.0 - room + share * (up * up + out * out)) if n > 2 else 1.0
+    cdef double scale = sqrt(share)
+    cdef double along = radius * sine - scale * up, aside = side * radius * cos(phi) - scale * out
     for j in range(n):
-        x[j] = along * target[j] + aside * away[j] + scale * x[j]
+        x[j] = along * target[j] + aside * away[j] + scale * g[j]
     return True
+
+
+def angle(target, normal):
+    cdef Sphere sphere = unpack_sphere(target, 0.0)
+    cdef cnp.ndarray scratch = new_vector(sphere.dim, cnp.NPY_FLOAT64)
+    cdef Wedge wedge = blank_wedge(&sphere, <double*>cnp.PyArray_DATA(scratch))
+    return measure(&wedge, <const double*>readable(normal, cnp.NPY_FLOAT64, sphere.dim))
+
+
+def integrate(Py_ssize_t dim, double margin, double theta, nodes, weights):
+    cdef Py_ssize_t i, n = len(nodes)
+    cdef const double* x = <const double*>readable(nodes, cnp.NPY_FLOAT64, n)
+    cdef const double* w = <const double*>readable(weights, cnp.NPY_FLOAT64, n)
+    cdef double edge = asin(margin), most = 1.0 - margin * margin, total = 0.0
+    if dim < 2:
+        raise ValueError("a sphere needs two dimensions")
+    for i in range(n):
+        total += w[i] * density(room_at(margin, sin(edge + (theta - edge) * x[i])) / most, dim)
+    return (theta - edge) * total
 
 
 def fill(key, target, double margin, normal, out):
@@ -147,8 +174,8 @@ cdef struct Pair:
 
 cdef inline double bound(const Wedge* wedge, double area) noexcept nogil:
     cdef double margin = wedge.sphere.margin
-    cdef double density = pow(wedge.peak / (1.0 - margin * margin), wedge.power) if margin else 1.0
-    return (wedge.stop - wedge.edge) * density / area
+    cdef double most = density(wedge.peak / (1.0 - margin * margin), wedge.sphere.dim)
+    return (wedge.stop - wedge.edge) * most / area
 
 
 cdef int aim(Law* law, const Hypothesis* first, const Hypothesis* second) except -1 nogil:
@@ -170,10 +197,11 @@ cdef Wait wait(Law* law, Stream* stream, int64_t n_rows) noexcept nogil:
     cdef double share = 1.0 - pair.positive_rate if pair.is_mirrored else pair.positive_rate
     cdef Wait out = Wait(0, 0, 0, share, 0)
     cdef int64_t n_seen = 0
+    cdef double decay = decay_of(pair.rate)
     cdef int view, label
     cdef bint right1, right2
     for _try in range(VALUES_PER_WAIT // n + 1):
-        out.n_agreed += count_failures(pair.rate, uniform(stream), n_rows - out.n_agreed)
+        out.n_agreed += count_failures(decay, uniform(stream), n_rows - out.n_agreed)
         if out.n_agreed == n_rows:
             break
         view = pair.rate < 1 and uniform(stream) * pair.rate >= pair.first_rate

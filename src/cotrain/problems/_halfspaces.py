@@ -90,9 +90,9 @@ class Halfspaces(Problem):
     def _error(self, first: Hypothesis, second: Hypothesis) -> tuple[float, float] | None:
         if first.normal is None or second.normal is None:
             return None
-        if not (first.normal.any() and second.normal.any()):
-            return None
         wedge1, wedge2 = Wedge(self._sphere, first.normal), Wedge(self._sphere, second.normal)
+        if not (wedge1.has_direction and wedge2.has_direction):
+            return None
         apart = wedge1.mass + wedge2.mass - wedge1.mass * wedge2.mass
         if self._independence == 1:
             return apart, 0.0

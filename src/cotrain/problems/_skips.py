@@ -1,5 +1,6 @@
 """Skipping ahead: drawing how long the views go on agreeing, and then only the row that ends it."""
 
+import threading
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,23 +17,37 @@ class CannotSkipError(ValueError):
     """A problem does not know how its rows fall under a pair of hypotheses."""
 
 
+class _Philox(threading.local):
+    """A generator that each thread moves about, since making one costs as much as 50 labels."""
+
+    def __init__(self) -> None:
+        self._generator = np.random.Generator(np.random.Philox(0))
+        self._state: Any = self._generator.bit_generator.state
+
+    def at(self, key: Words, position: int) -> np.random.Generator:
+        counter = 0, *divmod(position, 2**64), int(key[2])
+        self._state["state"] = {"counter": counter, "key": key[:2]}
+        self._generator.bit_generator.state = self._state
+        return self._generator
+
+
+_philox = _Philox()
+
+
 class Place:
     """Where a skip begins. Its random numbers depend on the seed and on that place alone."""
 
-    def __init__(self, seeds: np.random.SeedSequence, key: Words) -> None:
-        self.key, self._bits = key, np.random.Philox(seeds)
-        self._generator, self._state = np.random.Generator(self._bits), self._bits.state
-        self.move_to(0, 0)
-
-    def move_to(self, position: int, n_agreed: int) -> None:
-        """Go to a place in the stream, before which the views have agreed on so many rows."""
-        self.position, self.n_agreed, self._is_ready = position, n_agreed, False
+    def __init__(self, key: Words, position: int, n_agreed: int) -> None:
+        self.key, self.position = key, position
+        #: The rows on which the views have agreed so far.
+        self.n_agreed = n_agreed
+        self._generator: np.random.Generator | None = None
 
     @property
     def generator(self) -> np.random.Generator:
-        if not self._is_ready:
-            self._state["state"]["counter"][2:] = divmod(self.position, 2**64)
-            self._bits.state, self._is_ready = self._state, True
+        """Valid until this thread's next skip."""
+        if self._generator is None:
+            self._generator = _philox.at(self.key, self.position)
         return self._generator
 
     def wait(self, rate: float, positive_share: float, n_rows: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """One seed's stream of a problem: all that a simulation knows of it."""
 
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
@@ -11,7 +12,7 @@ from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows, stack
 from cotrain._data.types import Label, Signs, Words
 from cotrain._data.views import as_pair
-from cotrain.problems._base import SKIPS, Sampler, seeds, stream_key
+from cotrain.problems._base import Sampler, stream_key
 from cotrain.problems._noise import LabelNoise
 from cotrain.problems._skips import Place, Skip
 from cotrain.problems._user import UserProblem, as_problem
@@ -58,7 +59,7 @@ class ProblemStream:
         length = min(max(4, _FEW_VALUES // self._problem._n_features), self.block_length)
         block, index = divmod(position, length)
         if block != self._short_block:
-            X1, X2, y = self._problem._draw(self._skip_keys[3:], block % 2**63, length)
+            X1, X2, y = self._problem._draw(self._skip_keys[1], block % 2**63, length)
             self._short_chunk, self._short_block = (*as_pair(X1, X2), y), block
         return self._short_chunk, index
 
@@ -66,12 +67,11 @@ class ProblemStream:
         self, first: Hypothesis, second: Hypothesis, n_rows: int, position: int, n_agreed: int
     ) -> Skip | None:
         """Draw a run of agreements from this place on, after so many: see `Problem._skip`."""
-        self._place.move_to(position, n_agreed)
-        return self._problem._skip(first, second, n_rows, self._place)
+        return self._problem._skip(first, second, n_rows, Place(self._skip_keys[0], position, n_agreed))
 
     def law(self) -> tuple[object, Words]:
         """Return the kernel's law for those skips, or None, and the key of its random numbers."""
-        return self._problem._law(), self._skip_keys[:3]
+        return self._problem._law(), self._skip_keys[0]
 
     def first_rows(self, n_rows: int) -> Chunk:
         """Return the start of the stream in one piece."""
@@ -91,14 +91,8 @@ class ProblemStream:
         return stream_key(self._seed)
 
     @cached_property
-    def _skip_seeds(self) -> np.random.SeedSequence:
-        return seeds(self._seed, SKIPS)
-
-    @cached_property
-    def _skip_keys(self) -> Words:
-        """Three words for the waits, and three for the short blocks."""
-        return self._skip_seeds.generate_state(8, np.uint64)[2:]  # Philox takes the first two
-
-    @cached_property
-    def _place(self) -> Place:
-        return Place(self._skip_seeds, self._skip_keys[:3])
+    def _skip_keys(self) -> tuple[Words, Words]:
+        """One for the waits, and one for the short blocks. A `SeedSequence` takes much longer."""
+        digest = hashlib.blake2b(f"skips {self._seed:x}".encode(), digest_size=48).digest()
+        words = np.frombuffer(digest, "<u8").astype(np.uint64)
+        return words[:3], words[3:]

@@ -23,7 +23,6 @@ class Sphere:
 
     def __init__(self, target: Floats, margin: float) -> None:
         self.target, self.margin = target, margin
-        self.power = (len(target) - 2) / 2
         self.edge = math.asin(margin)
         #: The integral of the density of phi, scaled to a peak of 1.
         self.area = 2 * self._integral(math.pi / 2)
@@ -35,21 +34,23 @@ class Sphere:
         return self._integral(theta) / self.area if theta > self.edge else 0.0
 
     def _integral(self, theta: float) -> float:
-        width = theta - self.edge
         if not self.margin:
-            return width
-        room = 1 - (self.margin / np.sin(self.edge + width * _NODES)) ** 2
-        density = (np.maximum(room, 0) / (1 - self.margin**2)) ** self.power
-        return width * float(_WEIGHTS @ density)
+            return theta
+        dim = len(self.target)
+        return _dispatch.build.wedges.integrate(dim, self.margin, theta, _NODES, _WEIGHTS)
 
 
 class Wedge:
     """The positive points that the halfspace with this normal calls negative."""
 
     def __init__(self, sphere: Sphere, normal: Floats) -> None:
-        self._sphere, self._normal = sphere, _unit(normal / np.abs(normal).max())
-        self._theta = _angle(self._normal, sphere.target)
-        self.mass = sphere.mass_below(self._theta)
+        angle, normal = _dispatch.build.wedges.angle, np.ascontiguousarray(normal, np.float64)
+        if (theta := angle(sphere.target, normal)) < 0 < np.abs(normal).max() < math.inf:
+            theta = angle(sphere.target, normal := normal / np.abs(normal).max())
+        self._sphere, self._normal, self._theta = sphere, normal, theta
+        #: Whether the normal has one. If not, there is no wedge.
+        self.has_direction = theta >= 0
+        self.mass = sphere.mass_below(theta)
 
     def draw(self, key: Words, n_points: int) -> Floats:
         """Draw uniformly from the wedge, which must have some mass."""
@@ -62,10 +63,10 @@ class Wedge:
         if not self._sphere.margin:
             # The union is where the three halfspaces do not all agree, and there exactly two of
             # their three pairs differ.
-            between = _angle(self._normal, other._normal)
+            between = _dispatch.build.wedges.angle(_unit(self._normal), other._normal)
             return (self._theta + other._theta + between) / (2 * math.pi), 0.0
         small, large = sorted((self, other), key=lambda wedge: wedge.mass)
-        if not small.mass or np.array_equal(self._normal, other._normal):
+        if not small.mass or np.array_equal(_unit(self._normal), _unit(other._normal)):
             return large.mass, 0.0
         # A margin leaves no formula, but draws from the wedge itself are precise at any size.
         n_draws = max(100, min(_N_OVERLAP_DRAWS, 2**21 // len(self._normal)))
@@ -76,8 +77,3 @@ class Wedge:
 
 def _unit(vector: Floats) -> Floats:
     return vector / math.sqrt(vector @ vector)
-
-
-def _angle(a: Floats, b: Floats) -> float:
-    """Return the angle between unit vectors. The arc cosine would lose all digits below 1e-8."""
-    return 2 * math.atan2(math.sqrt((a - b) @ (a - b)), math.sqrt((a + b) @ (a + b)))

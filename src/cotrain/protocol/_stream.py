@@ -187,6 +187,8 @@ class Model(ActiveLearner):
 
         :meta private:
         """
+        if not self._may_have_rounds():
+            return False
         if n_left := self._pause[0]:
             self._pause = n_left - 1, self._pause[1]
         # A user's subclass may override any step, so it takes them all itself.
@@ -261,6 +263,10 @@ class Model(ActiveLearner):
     def _on_rows(self, rows1: Rows, rows2: Rows, start: int, stop: int) -> None:
         """Look at a whole chunk, in the step that consumed its rows from ``start`` to ``stop``."""
 
+    def _may_have_rounds(self) -> bool:
+        """Say, quickly, whether many steps of one kind may lie ahead."""
+        return False
+
     def _play_rounds(self, source: Source) -> int | None:
         """Take the steps of `_advance` and `_on_answer` in bulk, and count them by `_count_rounds`.
 
@@ -307,10 +313,10 @@ class Model(ActiveLearner):
 
     def _fix_columns(self, X1: Matrix, X2: Matrix, rows1: Rows, rows2: Rows) -> None:
         columns = Columns(1, X1, rows1), Columns(2, X2, rows2)
+        self._start(rows1.shape[1], rows2.shape[1])
         # A user's learner shows only by failing that a width is wrong for it.
         with suppress(BadRowError):
             self._classify(rows1[:1], rows2[:1])
-        self._start(rows1.shape[1], rows2.shape[1])
         self._columns = columns
 
     def _scan(self, rows1: Rows, rows2: Rows, start: int) -> Question | None:

@@ -325,6 +325,10 @@ class CertifiedModel(Model):
     def _count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
         return self._pair.count_disagreements(rows1, rows2)
 
+    def _may_have_rounds(self) -> bool:
+        progress = self._certificate.progress  # most phases of fresh labels end within a few
+        return progress.phase in ("streak", "window") or progress.n_done >= 4
+
     def _on_skip(self, id: int) -> None:
         self._certificate.void()  # a caller might skip just the rows that the pair gets wrong
         self._check.cancel()

@@ -15,8 +15,6 @@ from cotrain.kernels._plans import Plan, Source
 
 #: Rows that need converting are taken so many at a time, since those past the stop are wasted.
 _ROWS_TO_CONVERT = 1024
-#: Most phases of fresh labels end within so many, and are not worth a call.
-_FEW_LABELS = 4
 
 _Pair = TypeVar("_Pair", bound=LearnerPair)
 
@@ -50,7 +48,7 @@ def play(pair: _Pair, source: Source, plan: Plan) -> Rounds[_Pair]:
 def confirm(pair: _Pair, source: Source, certificate: Certificate) -> Rounds[_Pair] | None:
     """Count fresh labels that bear the pair out. The last, or a mistake, is left to the caller."""
     n_labels, only_label = certificate.labels_to_confirm()
-    if n_labels <= 0 or certificate.n_done < _FEW_LABELS:
+    if n_labels <= 0:
         return None
     rounds = play(pair, source, Plan("confirm", n_labels, only_label=only_label))
     certificate.n_done += rounds.n_rounds

@@ -48,5 +48,5 @@ def count_failures(rate: float, uniform: float, most: int) -> int:
     """Turn a number on [0, 1) into the failures before a success of this chance, up to ``most``."""
     if not rate > 0:
         return most
-    wait = math.log1p(-uniform) / math.log1p(-rate) if rate < 1 else 0.0
+    wait = math.log(1.0 - uniform) / math.log1p(-rate) if rate < 1 else 0.0
     return int(wait) if 0 <= wait < float(most) else most

@@ -20,6 +20,20 @@ from cotrain.kernels._types import Floats, Words
 _VALUES_PER_WAIT = 2**22
 
 
+def angle(target: Floats, normal: Floats) -> float:
+    """Return the angle to a unit target, or -1 if the normal's length is not 1e-100 to 1e100."""
+    return _Wedge(target.tolist(), 0.0, normal).theta
+
+
+def integrate(dim: int, margin: float, theta: float, nodes: Floats, weights: Floats) -> float:
+    """Integrate phi's density, scaled to a peak of 1, up to theta, by a rule for [0, 1]."""
+    edge, most, total = math.asin(margin), 1.0 - margin * margin, 0.0
+    for node, weight in zip(nodes.tolist(), weights.tolist(), strict=True):
+        room = _room_at(margin, math.sin(edge + (theta - edge) * node))
+        total += weight * _density(room / most, dim)
+    return (theta - edge) * total
+
+
 def fill(key: Words, target: Floats, margin: float, normal: Floats, out: Floats) -> None:
     """Fill the rows of ``out`` with uniform draws from the wedge of this normal."""
     stream, wedge = Stream(key, 0), _Wedge(target.tolist(), margin, normal)
@@ -100,7 +114,7 @@ class Halfspaces(Law):
 class _Wedge:
     def __init__(self, target: Vector, margin: float, normal: Floats) -> None:
         self.target, self.normal = target, normal[: len(target)].tolist()
-        self.margin, self.edge, self.power = margin, math.asin(margin), (len(target) - 2) / 2
+        self.margin, self.edge = margin, math.asin(margin)
         along = dot(self.normal, target)
         self.away, self.is_turned = add_multiple(times(target, along), -1.0, self.normal), False
         squared = dot(self.away, self.away)
@@ -111,17 +125,12 @@ class _Wedge:
 
     def open_to(self, theta: float) -> None:
         self.stop = max(min(theta, math.pi - self.edge), self.edge)
-        self.peak = self.room_at(min(self.stop, math.pi / 2))
-
-    def room_at(self, phi: float) -> float:
-        """Return the most squared length outside the plane that still clears the margin."""
-        ratio = self.margin and self.margin / math.sin(phi)
-        return max(1.0 - ratio * ratio, 0.0)
+        self.peak = _room_at(self.margin, math.sin(min(self.stop, math.pi / 2)))
 
     def bound(self, area: float) -> float:
         """Return the mass that it would have if all of it had its highest density."""
-        density = math.pow(self.peak / (1.0 - self.margin * self.margin), self.power)
-        return (self.stop - self.edge) * density / area
+        most = _density(self.peak / (1.0 - self.margin * self.margin), len(self.target))
+        return (self.stop - self.edge) * most / area
 
     def turn(self, stream: Stream) -> None:
         """Find the direction across the target in which it lies. Opposite normals take any."""
@@ -134,24 +143,35 @@ class _Wedge:
     def try_point(self, stream: Stream, side: float) -> Vector | None:
         """Draw from the bound, and keep the wedge's share. A side of -1 negates the normal."""
         phi = self.stop - (self.stop - self.edge) * stream.uniform()
-        room = self.room_at(phi)
-        if room < self.peak and not stream.uniform() < math.pow(room / self.peak, self.power):
+        room, dim = _room_at(self.margin, math.sin(phi)), len(self.target)
+        if room < self.peak and not stream.uniform() < _density(room / self.peak, dim):
             return None
         if not self.is_turned:
             self.turn(stream)
-        across, scale, rest = 0.0, 0.0, [0.0, 0.0]
-        if self.power:
-            across = room * math.pow(stream.uniform(), 1.0 / self.power)
-            while True:  # a vector that lies nearly in the plane would magnify rounding
-                x = stream.gaussians(len(self.target))
-                rest = _without(_without(x, self.target), self.away)
-                if (squared := dot(rest, rest)) > 0.01 * dot(x, x):
-                    break
-            scale = math.sqrt(across / squared)
-        radius = math.sqrt(1.0 - across)
-        point = times(self.target, radius * math.sin(phi))
-        point = add_multiple(point, side * radius * math.cos(phi), self.away)
-        return add_multiple(point, scale, rest)
+        # Outside the plane the point is a uniform direction's part there, shrunk to fit the room.
+        g = stream.gaussians(dim)
+        up, out = dot(g, self.target), dot(g, self.away)
+        share = room / dot(g, g) if dim > 2 else 0.0
+        radius = math.sqrt(1.0 - room + share * (up * up + out * out)) if dim > 2 else 1.0
+        scale = math.sqrt(share)
+        point = times(self.target, radius * math.sin(phi) - scale * up)
+        point = add_multiple(point, side * radius * math.cos(phi) - scale * out, self.away)
+        return add_multiple(point, scale, g)
+
+
+def _room_at(margin: float, sine: float) -> float:
+    """Return the most squared length outside the plane that still clears the margin."""
+    return max(1.0 - (margin / sine) * (margin / sine), 0.0) if margin else 1.0
+
+
+def _density(room: float, dim: int) -> float:
+    """Raise it to the power (dim - 2) / 2, by squaring."""
+    product, exponent = math.sqrt(room) if dim & 1 else 1.0, dim // 2 - 1
+    while exponent:
+        if exponent & 1:
+            product *= room
+        room, exponent = room * room, exponent >> 1
+    return product
 
 
 def _without(x: Vector, unit: Vector) -> Vector:
