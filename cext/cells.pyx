@@ -233,14 +233,18 @@ cdef int aim_line(Law* law, const Hypothesis* first, const Hypothesis* second) e
     cdef int64_t end, place = 0, last = line.bounds[line.n_pieces]
     cdef double size = 1.0 / line.n_values
     cdef int kind = 0
-    cdef bint flips, flips1, flips2
     places[0] = 0
+    # The order of the flips hardly changes from call to call, so these branches are predicted.
     while place < last:
-        end = max(min(bound[0], next1[0], next2[0]), place)
-        flips, flips1, flips2 = bound[0] <= end, next1[0] <= end, next2[0] <= end
-        places[cell + 1], masses[cell], kinds[cell] = end, (end - place) * size, kind
-        bound, next1, next2 = bound + flips, next1 + flips1, next2 + flips2
-        kind ^= CLASS * flips | FIRST * flips1 | SECOND * flips2
+        kinds[cell] = kind
+        if next1[0] <= bound[0] and next1[0] <= next2[0]:
+            end, next1, kind = next1[0], next1 + 1, kind ^ FIRST
+        elif next2[0] <= bound[0]:
+            end, next2, kind = next2[0], next2 + 1, kind ^ SECOND
+        else:
+            end, bound, kind = bound[0], bound + 1, kind ^ CLASS
+        end = max(end, place)
+        places[cell + 1], masses[cell] = end, (end - place) * size
         place, cell = end, cell + 1
     line.cells.masses, line.cells.kinds, line.cells.n_cells = masses, kinds, cell
     add_up(&line.cells)

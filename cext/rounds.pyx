@@ -262,12 +262,15 @@ cdef int play_round(Run* run, const Found* found) except -1 nogil:
 cdef int play(Run* run) except -1 nogil:
     cdef Found found
     cdef double deadline = monotonic() + run.plan.seconds
+    # With few features, a look at the clock costs a twentieth of a round.
+    cdef Py_ssize_t width = run.source.rows[0].n_features + run.source.rows[1].n_features
+    cdef int between_looks = 7 if 2 < width <= 128 and run.source.law else 0
     while run.n_rounds < run.plan.max_rounds and run.n_labels < run.plan.max_labels:
         if not (find_row(run, &found) and play_round(run, &found)):
             break
         run.n_rows, run.n_rounds = found.place + 1, run.n_rounds + 1
         run.n_agreed = run.n_positive = 0
-        if monotonic() > deadline:
+        if run.n_rounds & between_looks == 0 and monotonic() > deadline:
             break
     return 0
 

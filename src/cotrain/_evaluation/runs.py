@@ -1,7 +1,7 @@
 """The ways in which a simulation feeds a model: row by row, from a pool, or skipping ahead.
 
-A run takes steps in Python. After one that changed the pair, it offers the model's kernel the same
-source of rows, and that takes as many of the next steps as it can.
+A run takes steps in Python. After a label or a skip it offers the model's kernel the same source of
+rows, and that takes as many of the next steps as it can.
 """
 
 import numpy as np
@@ -55,7 +55,7 @@ class StreamRun:
         if self._is_kernels_turn:
             noise = self.stream.noise.terms
             stop = self.model.play_chunk(rows1, rows2, start, (labels, _SIGNS), noise)
-            self._offer_turn(stop > start)
+            self._offer_turn(stop > start and self.model.why_stopped() is None)
             return True
         if self.curve is not None and (n_rows := self._n_rows_per_point()):
             rows1, rows2 = rows1[: start + n_rows], rows2[: start + n_rows]
@@ -64,8 +64,8 @@ class StreamRun:
         self._offer_turn(question is not None)
         return question is not None
 
-    def _offer_turn(self, has_learned: bool) -> None:
-        is_due = has_learned and self.curve is None
+    def _offer_turn(self, has_moved: bool) -> None:
+        is_due = has_moved and self.curve is None
         self._is_kernels_turn = is_due and self.model.has_use_for_rounds()
 
     def _end_step(self, question: Question | None, label: int) -> None:
@@ -166,7 +166,7 @@ class SkippingRun(StreamRun):
             if self._law is None and n_agreed < _SHORT_WAIT:
                 self._draw_block()
         self._wants_many_rows = False
-        self._offer_turn(row is not None)
+        self._offer_turn(True)
 
     def _draw_block(self) -> None:
         length = self.stream.block_length

@@ -127,10 +127,15 @@ class Certificate:
         return is_last
 
     def labels_to_confirm(self) -> tuple[int, int]:
-        """Return how many right labels would only add to `n_done`, and their class or 0."""
-        if self.phase not in ("probe", "check") or not any(self.classes_seen):
+        """Return how many right labels would end the phase, and the class that they need, or 0."""
+        if self.phase not in ("sign", "check", "probe") or not any(self.classes_seen):
             return 0, 0
-        return self.n_needed - self.n_done - 1, self.classes_seen[1] - self.classes_seen[0]
+        return self.n_needed - self.n_done, self.classes_seen[1] - self.classes_seen[0]
+
+    def count_confirmed(self, n_labels: int) -> bool:
+        """Do as `count_label` for so many of those, one or more."""
+        self.n_done += n_labels - 1
+        return self.count_label(1 if self.classes_seen[1] else -1, both_right=True)
 
     def fail(self, label: int) -> None:
         """End the test at this label, and begin the next."""

@@ -27,7 +27,7 @@ BATCH_VALUES = 2**18
 ENDLESS = 2**62
 
 # One seed gives independent random numbers for each purpose.
-TARGET, STREAM, ERROR, SKIPS, NOISE = range(5)
+TARGET, STREAM, ERROR, NOISE = 0, 1, 2, 4
 
 
 def seeds(seed: int, purpose: int, *more: int) -> np.random.SeedSequence:

@@ -67,7 +67,9 @@ class ProblemStream:
         self, first: Hypothesis, second: Hypothesis, n_rows: int, position: int, n_agreed: int
     ) -> Skip | None:
         """Draw a run of agreements from this place on, after so many: see `Problem._skip`."""
-        return self._problem._skip(first, second, n_rows, Place(self._skip_keys[0], position, n_agreed))
+        return self._problem._skip(
+            first, second, n_rows, Place(self._skip_keys[0], position, n_agreed)
+        )
 
     def law(self) -> tuple[object, Words]:
         """Return the kernel's law for those skips, or None, and the key of its random numbers."""

@@ -66,7 +66,7 @@ class Model(ActiveLearner):
     _n_bad_rows: int
     _last_bad_row: tuple[int, int] | None  # its index, and the length of its chunk
     _class_array: Unsaved[tuple[tuple[Label, ...], Array] | None] = None  # and its classes
-    # The steps to take singly before rounds in bulk are tried again, and the length of that pause.
+    # The steps to take singly before rounds in bulk are tried again, and the next such pause.
     _pause: Unsaved[tuple[int, int]] = (0, 0)
 
     def __init__(
@@ -381,8 +381,10 @@ class Model(ActiveLearner):
         n_rounds = self._play_rounds(Source(self._position, n_rows, n_labels, **where))
         if n_rounds is not None:
             enough = 2 + sum(view.width for view in self._columns) // _WEIGHTS_PER_ROUND
-            pause = 0 if n_rounds >= enough else min(2 * self._pause[1] + enough, 32 * enough)
-            self._pause = pause, pause
+            pause = self._pause[1]
+            self._pause = (
+                (0, 0) if n_rounds >= enough else (pause, min(2 * pause + enough, 32 * enough))
+            )
 
     def _count_rounds(self, n_rows: int, answers: Integers, reason: str) -> None:
         """Enter the rows that a kernel consumed, and the labels that it read among them."""

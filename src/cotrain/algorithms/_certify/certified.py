@@ -326,8 +326,8 @@ class CertifiedModel(Model):
         return self._pair.count_disagreements(rows1, rows2)
 
     def _may_have_rounds(self) -> bool:
-        progress = self._certificate.progress  # most phases of fresh labels end within a few
-        return progress.phase in ("streak", "window") or progress.n_done >= 4
+        progress = self._certificate.progress  # most probes end within a few labels
+        return progress.phase in ("streak", "window", "sign", "check") or progress.n_done >= 4
 
     def _on_skip(self, id: int) -> None:
         self._certificate.void()  # a caller might skip just the rows that the pair gets wrong

@@ -222,11 +222,15 @@ class Reduction(CertifiedModel):
             return 0
         if self._certificate.n_agreements_lacking:
             return self._play_disagreements(source, "ask")
-        if not (rounds := confirm(self._pair, source, self._certificate)):  # step 3
-            return None
-        if any(learner.learns_from_every_label for learner in self._pair):
-            self._append_undoably(self._deferred, *examples_of(rounds, source))
+        # Step 3. The check of the draws must have seen the last row before the test ends.
+        rounds = confirm(self._pair, source, self._certificate, ends=self._knows_draws)
         self._count_rounds(rounds.n_rows, rounds.answers, self._certificate.phase)
+        if rounds.n_rounds and self._certificate.count_confirmed(rounds.n_rounds):
+            self._test_passed()
+        if self._verdict:
+            self._deferred = []
+        elif any(learner.learns_from_every_label for learner in self._pair):
+            self._append_undoably(self._deferred, *examples_of(rounds, source))
         return rounds.n_rounds
 
     def _play_disagreements(self, source: Source, kind: Literal["ask", "window"]) -> int | None:

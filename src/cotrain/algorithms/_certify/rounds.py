@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from cotrain._data.rows import as_floats, copy_row
+from cotrain._data.rows import Rows, as_floats, copy_row
 from cotrain._data.types import Integers
 from cotrain._data.views import window_length
 from cotrain.algorithms._certify.pair import Example, LearnerPair
@@ -32,7 +32,8 @@ class Rounds(NamedTuple, Generic[_Pair]):
 
 def play(pair: _Pair, source: Source, plan: Plan) -> Rounds[_Pair]:
     """Play rounds on copies of the learners: none, if no kernel can stand in for them."""
-    if (first := pair.first.compiled()) is None or (second := pair.second.compiled()) is None:
+    first, second = (learner.compiled() if plan.max_rounds > 0 else None for learner in pair)
+    if first is None or second is None:
         return Rounds(pair, 0, 0, np.empty((0, 4), np.int64), 0, 0)
     run, source = _dispatch.build.rounds.run, _converted(source)
     *counts, is_declined = run(first, second, source, plan)
@@ -40,19 +41,15 @@ def play(pair: _Pair, source: Source, plan: Plan) -> Rounds[_Pair]:
         first, second = pair.first.compiled(), pair.second.compiled()
         plan = plan._replace(max_rounds=counts[0], seconds=math.inf)
         *counts, _ = run(first, second, source, plan)
-    if counts[0]:
+    if counts[0] and plan.kind != "confirm":
         pair = type(pair)(pair.first.resumed(first), pair.second.resumed(second))
     return Rounds(pair, *counts)
 
 
-def confirm(pair: _Pair, source: Source, certificate: Certificate) -> Rounds[_Pair] | None:
-    """Count fresh labels that bear the pair out. The last, or a mistake, is left to the caller."""
+def confirm(pair: _Pair, source: Source, certificate: Certificate, ends: bool) -> Rounds[_Pair]:
+    """Read fresh labels while they bear the pair out: all that the phase needs, or all but one."""
     n_labels, only_label = certificate.labels_to_confirm()
-    if n_labels <= 0:
-        return None
-    rounds = play(pair, source, Plan("confirm", n_labels, only_label=only_label))
-    certificate.n_done += rounds.n_rounds
-    return rounds
+    return play(pair, source, Plan("confirm", n_labels - (not ends), only_label=only_label))
 
 
 def examples_of(rounds: Rounds[_Pair], source: Source) -> list[Example]:
@@ -65,8 +62,12 @@ def examples_of(rounds: Rounds[_Pair], source: Source) -> list[Example]:
 
 def _converted(source: Source) -> Source:
     rows1, rows2 = source.rows1, source.rows2
-    if source.law is not None or all(as_floats(head) is head for head in (rows1[:2], rows2[:2])):
+    if source.law is not None or (_is_ready(rows1) and _is_ready(rows2)):
         return source
     n_rows = min(source.n_rows, _ROWS_TO_CONVERT, window_length(rows1, rows2))
     rows1, rows2 = as_floats(rows1[:n_rows]), as_floats(rows2[:n_rows])
     return source._replace(n_rows=n_rows, rows1=rows1, rows2=rows2)
+
+
+def _is_ready(rows: Rows) -> bool:
+    return as_floats(head := rows[:2]) is head

@@ -290,11 +290,13 @@ class SelfTaughtCoTraining(CertifiedModel):
             return None
         if source.law and self._is_self_teaching and not self._n_to_buy:
             rounds = self._take_free_steps(source)
-        elif confirmed := confirm(self._pair, source, self._certificate):
-            self._append_undoably(self._held, *examples_of(rounds := confirmed, source))
-        else:
-            return None
+            self._count_rounds(rounds.n_rows, rounds.answers, "free")
+            return rounds.n_rounds
+        rounds = confirm(self._pair, source, self._certificate, ends=self._knows_draws)
         self._count_rounds(rounds.n_rows, rounds.answers, self._certificate.phase)
+        self._append_undoably(self._held, *examples_of(rounds, source))
+        if rounds.n_rounds and self._certificate.count_confirmed(rounds.n_rounds):
+            self._test_passed()
         return rounds.n_rounds
 
     # The rest of the protocol.
