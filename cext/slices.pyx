@@ -50,7 +50,8 @@ cdef struct Block:
     int64_t number      # from 1
     Slice copied
     Slice* columns[2]   # of each view: one for each feature, then one that is always true
-    int64_t* drawn[2]   # the number of the block in which each was last drawn
+    Slice* known[2]     # the rows for which each is drawn,
+    int64_t* drawn[2]   # and the number of the block in which that was
 
 
 cdef Formula unpack_formula(formula, Py_ssize_t dim) except *:
@@ -92,25 +93,29 @@ cdef void draw_relevant(Block* block, const double* below, Slice positive) noexc
         for i in range(n):
             j = block.relevant[i]
             block.columns[view][j] = both(block.columns[0][j], block.copied) if view else all_if(0)
-            block.drawn[view][j] = block.number
+            block.known[view][j], block.drawn[view][j] = all_if(1), block.number
         block.columns[view][block.dim], block.drawn[view][block.dim] = all_if(1), block.number
         draw_cells(block, view, below, 1.0, n, both(fresh, differ(positive, all_if(1))))
         draw_cells(block, view, below + (1 << n), 1.0, n, both(fresh, positive))
         fresh = differ(fresh, block.copied)
 
 
-cdef void draw_column(Block* block, int view, Py_ssize_t j) noexcept nogil:
-    cdef Slice fresh = all_if(1), column = all_if(0)
+cdef void draw_column(Block* block, int view, Py_ssize_t j, const Slice* rows) noexcept nogil:
+    cdef Slice fresh = either(rows[0], block.copied), column = all_if(0)
+    block.known[view][j] = fresh
     if view and any_row(block.copied):
         fresh = differ(fresh, block.copied)
-        column = both(block.copied, literal_rows(block, 0, 2 * j))
+        column = both(block.copied, literal_rows(block, 0, 2 * j, &block.copied))
     block.columns[view][j] = either(column, toss(&block.stream.lanes, block.chances[j], fresh))
     block.drawn[view][j] = block.number
 
 
-cdef inline Slice literal_rows(Block* block, int view, Py_ssize_t literal) noexcept nogil:
+cdef inline Slice literal_rows(
+    Block* block, int view, Py_ssize_t literal, const Slice* rows
+) noexcept nogil:
+    # It is right on these rows, which must not grow from one call to the next.
     if block.drawn[view][literal >> 1] != block.number:
-        draw_column(block, view, literal >> 1)
+        draw_column(block, view, literal >> 1, rows)
     return differ(block.columns[view][literal >> 1], all_if(literal & 1))
 
 
@@ -120,9 +125,10 @@ cdef inline Slice term_rows(
     Block* block, int view, const Formula* formula, Py_ssize_t t, Slice rows
 ) noexcept nogil:
     cdef Py_ssize_t k
+    cdef Slice fired = rows
     for k in range(t * formula.term_length, (t + 1) * formula.term_length):
-        rows = both(rows, literal_rows(block, view, formula.terms[k]))
-    return rows
+        fired = both(fired, literal_rows(block, view, formula.terms[k], &rows))
+    return fired
 
 
 cdef Slice decide(Block* block, int view, Formula formula) noexcept nogil:
@@ -186,7 +192,7 @@ cdef tuple write_out(Block* block, int r, int label):
         for j in range(block.dim):
             if view and has_row(block.copied, r):
                 x[block.dim + j] = x[j]
-            elif block.drawn[view][j] == block.number:
+            elif block.drawn[view][j] == block.number and has_row(block.known[view][j], r):
                 x[view * block.dim + j] = has_row(block.columns[view][j], r)
             else:
                 x[view * block.dim + j] = uniform(&block.stream) < block.chances[j]
@@ -207,10 +213,11 @@ def skip(
             raise ValueError("a sampler was given too many relevant features, or one out of range")
     cdef const double* cells = <double*>readable(below, cnp.NPY_FLOAT64, 2 << block.n_relevant)
     cdef Formula first = unpack_formula(formula1, dim), second = unpack_formula(formula2, dim)
-    cdef cnp.ndarray columns = new_aligned(2 * 8 * (dim + 1))
+    cdef cnp.ndarray columns = new_aligned(4 * 8 * (dim + 1))
     cdef cnp.ndarray drawn = cnp.PyArray_ZEROS(1, [2 * (dim + 1)], cnp.NPY_INT64, 0)
     for i in range(2):
         block.columns[i] = <Slice*>numbers(columns) + i * (dim + 1)
+        block.known[i] = block.columns[i] + 2 * (dim + 1)
         block.drawn[i] = <int64_t*>cnp.PyArray_DATA(drawn) + i * (dim + 1)
     open_stream(&block.stream, <const uint64_t*>readable(key, cnp.NPY_UINT64, 3), position)
 

@@ -94,7 +94,7 @@ def test_skips_give_the_disagreements_that_rows_do(kind, learner, n_rows, way):
     problem = problems.Boolean(kind, 9, independence=0.5, positive_rate=0.3, skew=0.7)
     pair, stream = half_taught(problem, learner, n_rows), ProblemStream(problem, (-1, 1), 0, 0)
     if way == "slices":
-        skips = [stream.skip(*pair, 40, place, 0) for place in range(3000)]
+        skips = [stream.skip(*pair, 40, place, place % 2) for place in range(3000)]
     else:
         diagram, skips = problem._diagram(*pair, budget=10**6), []
         for place in range(500):

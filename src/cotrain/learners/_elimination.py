@@ -48,17 +48,17 @@ class Elimination(BooleanLearner):
             name = self._CLASS_NAME.format(k=self._term_length)
             raise NotRealizableError(f"no {name} fits the labelled rows")
         terms, _ = all_terms(row.shape[1], self._term_length)
-        live, self._alive = np.flatnonzero(self._alive), self._alive.copy()
+        live, self._alive = self._alive.nonzero()[0], self._alive.copy()
         self._alive[live[_dispatch.build.boolean.fire(row, terms.take(live, axis=0))]] = False
 
     def _compile(self, n_features: int) -> Formula:
         terms, parents = all_terms(n_features, self._term_length)
         # A term adds nothing to a live one that is part of it, and the empty term is part of all.
-        live = np.flatnonzero(self._alive[:1] if self._alive[0] else self._alive)
-        is_covered = np.zeros(len(live), np.bool_)
+        if self._alive[0]:
+            return any_of(terms[:1], self._SIGN, n_features)
+        needed = self._alive.nonzero()[0]
         for column in parents.T:  # a column at a time is faster, and Ctrl-C is heard between them
-            is_covered |= self._alive.take(column[live])
-        needed = live[(live == 0) | ~is_covered]
+            needed = needed[~self._alive.take(column[needed])]
         return any_of(terms.take(needed, axis=0), self._SIGN, n_features)
 
     def _text(self, names: Sequence[str]) -> str:

@@ -30,7 +30,7 @@ MAX_LISTED = 20
 _ROWS_PER_NODE = 256
 _MAX_NODES = 2**15
 #: The least and the most rows that one skip draws in slices.
-_FEW_ROWS, _MANY_ROWS = 2**14, 2**24
+_FEW_ROWS, _MANY_ROWS = 2**13, 2**24
 #: Bit 4 of an outcome is the class, and bits 2 and 1 are the predictions of views 1 and 2.
 _OUTCOMES = np.arange(8, dtype=np.uint8)
 
@@ -158,15 +158,28 @@ class Boolean(Problem):
         # Rows cost little as slices. A diagram may cost as much as the streak has so far.
         if diagram := self._diagram(first, second, place.n_agreed // _ROWS_PER_NODE):
             return self._skip_by(diagram, n_rows, place)
-        n_rows = min(n_rows, max(_FEW_ROWS, min(place.n_agreed, _MANY_ROWS)))
-        return _dispatch.build.slices.skip(
-            place.key,
-            place.position % 2**64,
-            *self._cube_law,
-            first.formula,
-            second.formula,
-            n_rows,
-        )
+        n_rows = min(n_rows, max(_FEW_ROWS, min(8 * place.n_agreed, _MANY_ROWS)))
+        formulas = first.formula, second.formula
+        if place.n_agreed:  # a long wait pays for the sorting
+            formulas = self._in_reading_order(first.formula), self._in_reading_order(second.formula)
+        position = place.position % 2**64
+        return _dispatch.build.slices.skip(place.key, position, *self._cube_law, *formulas, n_rows)
+
+    def _in_reading_order(self, formula: Formula) -> Formula:
+        """Sort a normal form's terms by their last feature, taking the most even features first.
+
+        Few features then decide most rows, for which the other features need not be drawn.
+        """
+        terms, values, threshold = formula
+        if threshold is not None or (values[:-1] != values[0]).any():
+            return formula
+        lasts = self._literal_ranks.take(terms[:-1].T).max(axis=0)
+        return Formula(terms.take(np.append(lasts.argsort(kind="stable"), -1), axis=0), values)
+
+    @cached_property
+    def _literal_ranks(self) -> Array:
+        ranks = np.abs(self._chances - 0.5).argsort(kind="stable").argsort()
+        return np.append(ranks.repeat(2), 0).astype(np.min_scalar_type(len(ranks)))
 
     def _diagram(self, first: Hypothesis, second: Hypothesis, budget: int) -> Diagram | None:
         """Return the joint law of the class and both predictions, if it is within the budget."""

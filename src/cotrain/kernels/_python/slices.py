@@ -1,9 +1,9 @@
 """The wait for two formulas to disagree, on rows of the cube that are never written out.
 
 Rows are drawn 512 at a time. A *slice* holds one bit for each of them, so one AND tests a literal
-on all. A feature's slice is drawn only when a formula first reads it, and only the row that ends
-the wait gets the rest of its features. `cotrain.kernels._python.boolean` defines formulas, and the
-law of the rows.
+on all. A feature's slice is drawn only when a formula first reads it, and only for the rows that
+are still undecided. The row that ends the wait then gets the rest of its features.
+`cotrain.kernels._python.boolean` defines formulas, and the law of the rows.
 """
 
 from typing import TypeAlias
@@ -76,6 +76,7 @@ class _Block:
     def __init__(self, stream: Stream, chances: Floats, copied: int) -> None:
         self._stream, self._chances, self._copied = stream, chances, copied
         self._columns = {len(chances): _ALL}, {len(chances): _ALL}
+        self._missing: tuple[dict[int, int], dict[int, int]] = {}, {}  # the rows left undrawn
 
     def draw_relevant(self, relevant: list[int], below: Floats, positive: int) -> None:
         """Draw the features on which the class depends, given the class."""
@@ -93,14 +94,14 @@ class _Block:
             for t, term in enumerate(terms):
                 if t % _TERMS_PER_LOOK == 0 and not undecided:
                     break
-                fired = undecided & self._term_rows(view, term)
+                fired = self._term_rows(view, term, undecided)
                 undecided ^= fired
                 positive |= fired if values[t] > 0 else 0
             return positive
         # Binary counters side by side, preset so that passing the threshold overflows them.
         digits = [_ALL * (~threshold >> place & 1) for place in range(threshold.bit_length())]
         for term, value in zip(terms, values.tolist(), strict=True):
-            carry = self._term_rows(view, term)
+            carry = self._term_rows(view, term, _ALL)
             for place in range(value, len(digits)):
                 digits[place], carry = digits[place] ^ carry, digits[place] & carry
             positive |= carry
@@ -109,15 +110,17 @@ class _Block:
     def write_out(self, r: int) -> tuple[Array, Array]:
         """Return both views of one row."""
 
-        def point(columns: dict[int, int]) -> Array:
+        def point(view: int) -> Array:
+            columns, missing = self._columns[view], self._missing[view]
+            known = {j for j in columns if not missing.get(j, 0) >> r & 1}
             bits = [
-                columns[j] >> r & 1 if j in columns else self._stream.uniform() < chance
+                columns[j] >> r & 1 if j in known else self._stream.uniform() < chance
                 for j, chance in enumerate(self._chances.tolist())
             ]
             return np.array([bits], np.uint8)
 
-        first = point(self._columns[0])
-        return first, first.copy() if self._copied >> r & 1 else point(self._columns[1])
+        first = point(0)
+        return first, first.copy() if self._copied >> r & 1 else point(1)
 
     def _draw_cells(
         self, view: int, features: list[int], below: Floats, above: float, rows: int
@@ -131,16 +134,18 @@ class _Block:
             self._draw_cells(view, features[:-1], below[:half], middle, rows ^ upper)
             self._draw_cells(view, features[:-1], below[half:], above, upper)
 
-    def _term_rows(self, view: int, term: Array) -> int:
-        rows = _ALL
+    def _term_rows(self, view: int, term: Array, rows: int) -> int:
+        fired = rows
         for literal in term.tolist():
-            rows &= self._column(view, literal >> 1) ^ _ALL * (literal & 1)
-        return rows
+            fired &= self._column(view, literal >> 1, rows) ^ _ALL * (literal & 1)
+        return fired
 
-    def _column(self, view: int, j: int) -> int:
+    def _column(self, view: int, j: int, rows: int) -> int:
+        """Return a feature's slice, which is right on these rows and on the copied ones."""
         if j not in self._columns[view]:
-            copied = self._copied if view else 0
-            shared = copied and copied & self._column(0, j)
-            fresh = toss(self._stream, self._chances.item(j), _ALL ^ copied)
+            rows |= self._copied
+            copied, self._missing[view][j] = self._copied if view else 0, _ALL ^ rows
+            shared = copied and copied & self._column(0, j, copied)
+            fresh = toss(self._stream, self._chances.item(j), rows ^ copied)
             self._columns[view][j] = shared | fresh
         return self._columns[view][j]
