@@ -405,7 +405,8 @@ def _lowest(scores: Floats, shares: Floats) -> Booleans:
     ordered, n_wanted = np.sort(scores), shares * len(scores)
     cuts = ordered[n_wanted.astype(int)]
     takes_cut = ordered.searchsorted(cuts) + ordered.searchsorted(cuts, "right") < 2 * n_wanted
-    return np.where(takes_cut[:, None], scores <= cuts[:, None], scores < cuts[:, None])
+    marks: Booleans = np.where(takes_cut[:, None], scores <= cuts[:, None], scores < cuts[:, None])
+    return marks
 
 
 def _recurring(keys: Sequence[Array], sides: Integers, n_wrong: float) -> _Tests:
@@ -426,7 +427,7 @@ def _recurring(keys: Sequence[Array], sides: Integers, n_wrong: float) -> _Tests
         expected = np.maximum(n_side - n_alike - n_wrong, 0) / (n_side + n_wrong)
         hits = np.count_nonzero(other[n_earlier + repeats] != old)
         tests.append((len(repeats), hits, expected.sum()))
-    return np.reshape(tests, (-1, 3)).T
+    return np.array(tests, np.float64).reshape(-1, 3).T
 
 
 def _largest_independence(tests: _Tests) -> float:
@@ -505,7 +506,7 @@ def _find_aims(views: Sequence[Floats], sides: Integers, share: float) -> Iterat
     shared = white1.T @ (first.rows.T @ second.rows / len(sides)) @ white2
     left, correlations, right = np.linalg.svd(shared, full_matrices=False)
     chance = sum(math.sqrt(width / len(sides)) for width in shared.shape)
-    for k in range(max(1, np.count_nonzero(correlations[:3] > chance))):
+    for k in range(max(1, int(np.count_nonzero(correlations[:3] > chance)))):
         yield from aims(white1 @ left[:, k], white2 @ right[k], 2, 1)
 
     # Chance, or harmless shared features, can drown a small class there. But it is another side's
@@ -549,7 +550,8 @@ class _Residuals:
         """That within the sides, with a ridge."""
         within = self.rows.T @ self.rows / len(self.rows)
         ridge = _RIDGE * (within.diagonal() + self.shifts**2 @ self._shares) + 1e-7
-        return within + np.diag(ridge)
+        covariance: Floats = within + np.diag(ridge)
+        return covariance
 
     def fan(self) -> Floats:
         """Return directions of unit variance that tell a side from the rest, a column each.
@@ -621,7 +623,8 @@ def _spread(start: int, stop: int, n_most: int) -> Integers:
     """Pick indices from a range, at uneven gaps so that no period of the rows shows."""
     count = min(stop - start, n_most)
     edges = start + np.arange(count + 1) * (stop - start) // max(count, 1)
-    return edges[:-1] + (np.arange(count) * _GOLDEN % 1 * np.diff(edges)).astype(np.int64)
+    steps: Integers = (np.arange(count) * _GOLDEN % 1 * np.diff(edges)).astype(np.int64)
+    return edges[:-1] + steps
 
 
 def _kept(rows: Rows) -> Rows:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cotrain._data.checks import as_count, as_flag, as_real
 from cotrain._evaluation.simulation import simulate
+from cotrain.algorithms._certify.contention import ContentionSampling
 from cotrain.experiments._fingerprints import fingerprint
 from cotrain.experiments._names import Named
 from cotrain.experiments._records import run_name
@@ -110,7 +111,7 @@ class Setting:
         *,
         track_error: bool = False,
         progress: Callable[[Result], object] | None = None,
-        model: Model | None = None,
+        model: Model | ContentionSampling | None = None,
     ) -> Result:
         """Run it with this seed for the target, the stream and the model, or on a given model."""
         if self._fault is not None:

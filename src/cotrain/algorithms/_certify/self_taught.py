@@ -165,7 +165,7 @@ class SelfTaughtCoTraining(CertifiedModel):
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
         certificate, example = self._certificate, self._asked.labelled(2 * answer - 1)
-        reason = "disagreement" if certificate.phase == "streak" else certificate.phase
+        reason: str = "disagreement" if certificate.phase == "streak" else certificate.phase
         self._append_undoably(self._held, example)
         if self._check.is_running:
             reason = "promise"
