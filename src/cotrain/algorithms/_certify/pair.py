@@ -16,7 +16,7 @@ from cotrain.learners._base import Learner, NotRealizableError, OnlineLearner
 from cotrain.learners._forms import LinearForm, StepsForm
 from cotrain.learners._halfspace import Halfspace
 from cotrain.learners._outside import adopt
-from cotrain.storage import stored
+from cotrain.storage import Unsaved, stored
 
 
 @stored("Example", annotated=True)
@@ -48,6 +48,7 @@ class LearnerPair:
 
     first: Learner
     second: Learner
+    _last_forms: Unsaved[tuple[object, tuple[LinearForm, LinearForm] | None] | None] = None
 
     @classmethod
     def adopt(cls, learner: OnlineLearner, learner2: OnlineLearner | None) -> Self:
@@ -132,14 +133,14 @@ class LearnerPair:
         if rows1 is None:
             assert rows2 is not None
             return self.second.with_width(rows2.shape[1]).predict_checked(rows2, 2) > 0
-        first = self.first.with_width(rows1.shape[1])
         if rows2 is None:
-            return first.predict_checked(rows1, 1) > 0
-        second = self.second.with_width(rows2.shape[1])
-        if forms := _linear_forms(first, rows1, second, rows2):
+            return self.first.with_width(rows1.shape[1]).predict_checked(rows1, 1) > 0
+        if forms := self._halfspaces(rows1, rows2):
             classes = forms[0].classify(rows1, forms[1], rows2)
             if classes is not None:
                 return classes
+        first = self.first.with_width(rows1.shape[1])
+        second = self.second.with_width(rows2.shape[1])
         signs1 = first.predict_checked(rows1, 1)
         if (split := signs1 != second.predict_checked(rows2, 2)).any():
             distances1, distances2 = first.signed_distances(rows1), second.signed_distances(rows2)
@@ -148,12 +149,12 @@ class LearnerPair:
         return signs1 > 0
 
     def count_disagreements(self, rows1: Rows, rows2: Rows) -> int:
-        first = self.first.with_width(rows1.shape[1])
-        second = self.second.with_width(rows2.shape[1])
-        if forms := _linear_forms(first, rows1, second, rows2):
+        if forms := self._halfspaces(rows1, rows2):
             count = forms[0].count_disagreements(rows1, forms[1], rows2)
             if count is not None:
                 return count
+        first = self.first.with_width(rows1.shape[1])
+        second = self.second.with_width(rows2.shape[1])
         differ = first.predict_checked(rows1, 1) != second.predict_checked(rows2, 2)
         return int(np.count_nonzero(differ))
 
@@ -168,6 +169,15 @@ class LearnerPair:
 
     def sureness(self, rows1: Rows, rows2: Rows) -> list[Floats]:
         return [_sureness(self.first, rows1), _sureness(self.second, rows2)]
+
+    def _halfspaces(self, rows1: Rows, rows2: Rows) -> tuple[LinearForm, LinearForm] | None:
+        """Return both forms, if the kernels of halfspaces can take such rows."""
+        # The answer is kept, since finding it takes longer than predicting a row does.
+        kind = type(rows1), rows1.shape[1], type(rows2), rows2.shape[1]
+        if self._last_forms is None or self._last_forms[0] != kind:
+            first, second = self.first.with_width(kind[1]), self.second.with_width(kind[3])
+            self._last_forms = kind, _linear_forms(first, rows1, second, rows2)
+        return self._last_forms[1]
 
     # Learning from labels.
 
