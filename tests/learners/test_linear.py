@@ -144,7 +144,8 @@ def test_a_wide_view_gives_the_run_of_the_narrow_one_that_it_embeds(tmp_path):
     X1, X2, y = problems.Halfspaces(5, 0.02).sample(4000)
     embedding = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 5)))[0].T
     narrow, wide = (
-        Reduction(learners.AnalyticCenter(True), epsilon=0.02, independence=1) for _ in range(2)
+        Reduction(learners.AnalyticCenter(True), epsilon=0.02, independence=1, check_promise=False)
+        for _ in range(2)
     )
     wide.learn(X1[:40] @ embedding, X2[:40], y[:40])
     wide.save(tmp_path / "model")
