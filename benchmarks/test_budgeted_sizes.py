@@ -41,19 +41,21 @@ def file_size(model, folder):
 
 def test_learn_on_embeddings(race):
     data = embeddings(2)
-    rivals = {"reading the rows once": lambda: read(*data[:2])}
-    race("Budgeted `learn`, 20,000 embeddings", lambda: learn(*data), rivals, rounds=3)
+    baselines = {"reading the rows once": lambda: read(*data[:2])}
+    race("Budgeted `learn`, 20,000 embeddings", lambda: learn(*data), baselines, rounds=3)
 
 
-def test_learn_against_its_twin(race):
+def test_learn_against_its_python_reference(race):
     data = embeddings(2, 64, 100)
 
     def in_python():
         with kernels.use("python"):
             learn(*data, 6)
 
-    rivals, targets = {"pure Python": in_python}, {"pure Python": 20}
-    race("Budgeted `learn`, 100 rows of 64", lambda: learn(*data, 6), rivals, 1, targets, rounds=1)
+    baselines, targets = {"pure Python": in_python}, {"pure Python": 20}
+    race(
+        "Budgeted `learn`, 100 rows of 64", lambda: learn(*data, 6), baselines, 1, targets, rounds=1
+    )
 
 
 @pytest.mark.parametrize(("n_classes", "target"), [(2, 1), (4, 1), (10, 0.9), (50, 0)])
@@ -61,14 +63,14 @@ def test_predict_on_embeddings(race, n_classes, target):
     X1, X2, y = embeddings(n_classes)
     model = learn(X1[:500], X2[:500], y[:500])
     W1, W2 = np.random.default_rng(0).standard_normal((2, 384, n_classes), np.float32) / 20
-    rivals = {
+    baselines = {
         "NumPy in float32": lambda: special.softmax(X1 @ W1 + X2 @ W2, axis=1),
         "reading the rows once": lambda: read(X1, X2),
     }
     race(
         f"Budgeted `predict_proba`, {n_classes} classes",
         lambda: model.predict_proba(X1, X2),
-        rivals,
+        baselines,
         N_ROWS,
         {"NumPy in float32": target} if target else {},
     )

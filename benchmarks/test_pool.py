@@ -20,13 +20,13 @@ def embeddings(n_rows, n_classes):
     return X, y
 
 
-def questioner(X, y, n_classes):
+def questioner(X, y, n_classes, find=None):
     """Return a function that asks one question and answers it, and the labels at the start."""
     known = np.where(np.arange(len(y)) < N_ANSWERS, y, np.nan)
     model = PoolCoTraining([X], range(n_classes), labels=known)
 
     def question():
-        row = model.scan().id
+        row = model.ask(find=find)[0].id
         model.tell(row, y[row])
 
     return question, known
@@ -41,9 +41,17 @@ def test_a_question_among_100_000_rows(race, n_classes):
     question, known = questioner(X, y, n_classes)
     classifier = SklearnClassifier(LogisticRegression(), classes=range(n_classes))
     strategy, name = UncertaintySampling("margin_sampling"), "scikit-activeml `UncertaintySampling`"
-    rivals = {name: lambda: strategy.query(X, known, classifier)}
+    baselines = {name: lambda: strategy.query(X, known, classifier)}
     work = f"a question, 100,000 rows, {n_classes} classes"
-    assert race(work, question, rivals, targets={name: 10}, rounds=3)["cotrain"] < 0.02
+    assert race(work, question, baselines, targets={name: 10}, rounds=3)["cotrain"] < 0.02
+
+
+def test_a_question_that_looks_for_one_class(race):
+    X, y = embeddings(100_000, 77)
+    question, _ = questioner(X, y, 77, find=1)
+    question()
+    baselines = {"scoring every row by BLAS": lambda: X @ X[0]}
+    assert race("a question with `find`, 100,000 rows", question, baselines)["cotrain"] < 0.03
 
 
 def test_a_million_rows(race):

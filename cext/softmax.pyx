@@ -1,6 +1,6 @@
 """Multinomial logistic regression on scaled rows: products, the query rule and the dual steps.
 
-The contract of each function is in its twin, `cotrain.kernels._python.softmax`.
+The contract of each function is in its Python reference, `cotrain.kernels._python.softmax`.
 """
 
 cimport numpy as cnp

@@ -1,1 +1,1 @@
-"""The accuracy of `PoolCoTraining` and its rivals on real data."""
+"""The accuracy of `PoolCoTraining` and its baselines on real data."""

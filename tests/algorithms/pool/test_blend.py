@@ -4,14 +4,16 @@ import copy
 import subprocess
 import sys
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
 from scipy import optimize, sparse, special
 
 from cotrain import PoolCoTraining
-from cotrain.algorithms._budget.pool import finder, linear
+from cotrain.algorithms._budget.pool import finder, linear, trees
 from cotrain.algorithms._budget.pool.calibration import Prior, weigh
+from cotrain.tables import TableViews
 from tests.algorithms.pool.data import documents, ids, trained
 
 
@@ -46,6 +48,18 @@ def test_trees_do_not_spoil_what_a_line_learns():
         np.mean(trained(([X], y), 100, blend=b).predict() == y) for b in (True, False)
     )
     assert blended > alone - 0.015
+
+
+def test_texts_of_few_words_need_no_trees():
+    views = TableViews(kinds={"text": "text"}).fit_transform(
+        {
+            "text": ["a pump is working well now and so on", "the fan is not, but other things are"]
+            * 20
+        }
+    )
+    labels = [0, 1] * 20
+    with mock.patch.object(trees, "grow", side_effect=AssertionError):
+        assert PoolCoTraining(views, [0, 1], labels=labels).predict().tolist() == labels
 
 
 def test_saved_trees_predict_without_scikit_learn(tmp_path):

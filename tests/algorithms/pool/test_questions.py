@@ -147,11 +147,11 @@ def test_a_saved_model_goes_on_as_the_same_run(data, tmp_path):
     model = trained(data, 14, hints=[X[:3] for X in data[0]])
     model.skip(model.scan().id), model.withdraw(next(iter(model.answers))), model.ask(2)
     model.save(tmp_path / "model")
-    twins = cotrain.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
+    clones = cotrain.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
     result = model.learn(data[1], 25)
-    for twin in twins:
-        assert twin.learn(data[1], 25) == result
-        assert (twin.predict_proba() == model.predict_proba()).all()
+    for clone in clones:
+        assert clone.learn(data[1], 25) == result
+        assert (clone.predict_proba() == model.predict_proba()).all()
 
 
 def test_every_build_makes_the_same_run():

@@ -37,6 +37,7 @@ def clip_nothing(record: Record) -> None:
 def share_the_scaling(record: Record) -> None:
     centre, scale = record.fields.pop("centre"), record.fields.pop("scale")
     record.fields["is_sparse"] = is_sparse = not len(centre)
+    record.fields["suits_trees"] = False
     record.fields["scaling"] = None if is_sparse else Record("Scaling", _unclipped(centre, scale))
 
 

@@ -173,7 +173,7 @@ def unseen_scores(task: Task, labels: Integers, checked: CheckedFit) -> Floats:
     fit, fitter = checked.fit, LinearFitter(task, labels)
     rows = fitter.few_open_rows[::_FOLDS]
     if isinstance(fit.model, FittedEstimator):
-        return checked.sharpness * fit.scores(task.rows(rows)).clip(min=_LEAST_SCORE)
+        return np.asarray(checked.sharpness * fit.scores(task.rows(rows)).clip(min=_LEAST_SCORE))
     return replace(fit, model=fitter.fit_without(rows)).scores(task.rows(rows))
 
 
@@ -211,7 +211,7 @@ def _grow_forest(
 ) -> tuple[Trees, Floats]:
     """Return the trees, and each row's scores under those that did not see it."""
     views, n_classes = task.standardised(rows), len(task.classes)
-    columns = trees.useful_columns(views, [scale.is_tabular for scale in task.scales])
+    columns = trees.useful_columns(views, [scale.suits_trees for scale in task.scales])
     points, grown = trees.as_points(views, columns), []
     votes = np.full((len(rows), n_classes), 1e-9)
     for number in range(_N_TREES):

@@ -84,9 +84,9 @@ class Task:
     @property
     def has_trees(self) -> bool:
         """Whether trees take part in its fits."""
-        is_tabular = any(scale.is_tabular for scale in self.scales)
+        has_columns = any(scale.suits_trees for scale in self.scales)
         is_built_in = self.estimator is None
-        return self.blends and is_built_in and is_tabular and len(self.classes) <= MOST_CLASSES
+        return self.blends and is_built_in and has_columns and len(self.classes) <= MOST_CLASSES
 
     @property
     def values_a_row(self) -> int:

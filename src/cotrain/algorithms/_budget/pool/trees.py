@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cotrain._data.rows import Rows, as_dense, take_columns
+from cotrain._data.rows import Csr, Rows, as_dense, take_columns
 from cotrain._data.types import Array, Floats, Integers
 from cotrain.algorithms._budget.rows import commonest_columns
 from cotrain.kernels import _dispatch
@@ -20,7 +20,7 @@ from cotrain.storage import stored
 #: A tree's time grows with the classes, and beyond these it has too few rows of each.
 MOST_CLASSES = 100
 
-_MOST_COLUMNS = 1024  # of each view
+_MOST_COLUMNS = 1024, 256  # of a dense view, and of a sparse one, which must be made dense
 _SHARE_OF_ROWS, _MOST_ROWS = 0.8, 4096
 _SHARE_OF_COLUMNS = 0.3
 _DOUBT = 0.04
@@ -110,11 +110,13 @@ def as_scores(votes: Floats) -> Floats:
     return np.asarray(np.log(votes / votes.sum(axis=1, keepdims=True) + _DOUBT / votes.shape[1]))
 
 
-def useful_columns(views: Sequence[Rows], is_tabular: Sequence[bool]) -> list[Integers]:
+def useful_columns(views: Sequence[Rows], is_wanted: Sequence[bool]) -> list[Integers]:
     """List the columns of each view that trees may split on."""
     return [
-        commonest_columns([rows], _MOST_COLUMNS) if wanted else np.empty(0, np.int64)
-        for rows, wanted in zip(views, is_tabular, strict=True)
+        commonest_columns([rows], _MOST_COLUMNS[isinstance(rows, Csr)])
+        if wanted
+        else np.empty(0, np.int64)
+        for rows, wanted in zip(views, is_wanted, strict=True)
     ]
 
 

@@ -42,6 +42,7 @@ class ViewScale:
     is_sparse: bool
     slack: float
     is_tabular: bool  # whether it looks like categories and numbers, not like text or embeddings
+    suits_trees: bool
 
     @classmethod
     def measure(
@@ -53,7 +54,11 @@ class ViewScale:
             # Most words of a text are rare ones, and most entries of a table are in common columns.
             counts = np.unique(some.indices, return_counts=True)[1]
             is_tabular = 2 * counts[counts > len(some) / 10].sum() > counts.sum()
-            return cls(columns, ColumnScaling.shrinking(some), True, 0.0, bool(is_tabular))
+            # A text of few words may pass for a table, but not once its rows have unit length.
+            squares = some.to_scipy().astype(np.float64).power(2).sum(axis=1)
+            suits_trees = is_tabular and not np.allclose(squares[squares > 0], 1, atol=1e-3)
+            shrinking = ColumnScaling.shrinking(some)
+            return cls(columns, shrinking, True, 0.0, bool(is_tabular), bool(suits_trees))
         scaling = ColumnScaling.standardising(some)
         is_wide = rows.shape[1] > _WIDEST_TABLE_OF_NUMBERS
         has_one_unit = is_wide and scaling.has_one_unit
@@ -67,7 +72,7 @@ class ViewScale:
         scaling = replace(scaling, scale=scaling.scale / (length or 1))
         # A table's row says something by its length, which some slack leaves it.
         slack = float(rows.shape[1] <= _NARROW or (is_alone and is_tabular))
-        return cls(columns, scaling, False, slack, bool(is_tabular))
+        return cls(columns, scaling, False, slack, bool(is_tabular), bool(is_tabular))
 
     @property
     def width(self) -> int:
