@@ -6,6 +6,8 @@ from scipy import stats
 
 from cotrain import Reduction, learners, problems, simulate
 from cotrain.kernels import _dispatch
+from cotrain.problems._base import stream_key
+from cotrain.problems._skips import Place
 from cotrain.problems._stream import ProblemStream
 from tests.formulas import cube, evaluate
 from tests.kernels.strategies import assert_builds_agree
@@ -96,10 +98,8 @@ def test_skips_give_the_disagreements_that_rows_do(kind, learner, n_rows, way):
     if way == "slices":
         skips = [stream.skip(*pair, 40, place, place % 2) for place in range(3000)]
     else:
-        diagram, skips = problem._diagram(*pair, budget=10**6), []
-        for place in range(500):
-            stream._place.move_to(place, 0)
-            skips.append(problem._skip_by(diagram, 40, stream._place))
+        diagram, key = problem._diagram(*pair, budget=10**6), stream_key(1)
+        skips = [problem._skip_by(diagram, 40, Place(key, place, 0)) for place in range(500)]
     X1, X2, y = problem.sample(100_000)
     says1, says2 = pair[0].predict(X1) > 0, pair[1].predict(X2) > 0
     drawn = tuple(assert_skips_match(skips, says1, says2))
