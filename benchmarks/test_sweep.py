@@ -7,11 +7,18 @@ import tempfile
 import loky
 import pytest
 
-from cotrain import Reduction, learners, problems, simulate
-from cotrain.experiments import sweep
-
 pytestmark = pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
 
+#: It prints the seconds of 1,000 tiny runs. Two go first, to do the imports.
+TINY = """
+import time
+from cotrain.experiments import sweep
+grid = dict(dim=4, margin=0.2, epsilon=0.1)
+sweep("halfspaces", "perceptron", **grid, seeds=2)
+start = time.perf_counter()
+sweep("halfspaces", "perceptron", **grid, seeds=1000, out={out!r})
+print(time.perf_counter() - start)
+"""
 #: About a minute for one job.
 SWEEP = (
     "sweep halfspaces --margin 0.05 --learner perceptron --no-skip-ahead "
@@ -26,18 +33,21 @@ def cotrain(arguments):
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
-def test_a_sweep_of_tiny_runs_against_a_bare_loop(race):
-    def loop():
-        for seed in range(1000):
-            model = Reduction(learners.Perceptron(), epsilon=0.1, independence=1, seed=seed)
-            simulate(model, problems.Halfspaces(4, 0.2, seed=seed), seed)
+@pytest.mark.parametrize("out", [None, "a.csv"])
+def test_tiny_runs_against_the_last_release(request, benchmark, out):
+    if not (release := request.config.getoption("--release")):
+        pytest.skip("needs --release, the Python of an environment that has release 0.2.0")
 
-    def recorded():
+    def seconds(python):
         with tempfile.TemporaryDirectory() as folder:
-            grid = {"dim": 4, "margin": 0.2, "epsilon": 0.1, "seeds": 1000}
-            sweep("halfspaces", "perceptron", **grid, out=f"{folder}/a.csv")
+            return float(subprocess.check_output([python, "-c", TINY.format(out=out)], cwd=folder))
 
-    race("1,000 tiny runs, to a file", recorded, {"a loop": loop}, 1000, {"a loop": 0.7}, rounds=3)
+    times = benchmark.pedantic(
+        lambda: [(seconds(release), seconds(sys.executable)) for _ in range(3)]
+    )
+    before, now = map(min, zip(*times, strict=True))
+    print(f"\n1,000 tiny runs, out={out}: {before:.2f} s, then {now:.2f} s: {before / now:.1f}x")
+    assert before / now >= 5
 
 
 def test_two_jobs_against_one(race):
