@@ -62,6 +62,8 @@ def noise(lab: Lab) -> Section:
     options = {"dim": 4 if lab.quick else 16, "epsilon": 0.01, "max_labels": budget}
     learners = ["self-taught", "bayesian", "margin-based", "spectral"]
     stated = lab.sweep("halfspaces", learners, noise=rates, **options)
+    if not lab.quick:  # enough runs for the interval of their failures to lie below delta
+        stated += lab.sweep("halfspaces", learners[:2], noise=rates, seeds=range(10, 20), **options)
     unstated = lab.sweep(
         "halfspaces", ["self-taught", "analytic-center"], true_noise=rates, **options
     )
