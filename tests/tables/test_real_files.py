@@ -73,6 +73,7 @@ def test_a_compressed_table_is_read_and_written(tmp_path, saved, suffix, module)
     packed = module.compress((tmp_path / "t.csv").read_bytes())
     out = copied(saved(f"t.CSV.{suffix}", packed), tmp_path / f"out.jsonl.{suffix}")
     assert json.loads(module.decompress(out.read_bytes()).splitlines()[0])["title"] == "café"
+    assert read(copied(out, tmp_path / f"out.xlsx.{suffix}"))["body"] == CLEAN["body"]
     with pytest.raises(TableError, match="damaged or cut short"):
         read(saved(f"cut.csv.{suffix}", packed[:-9]))
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, get_args
 
 import numpy as np
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from cotrain.tables._blocks import Featuriser
     from cotrain.tables._sheet import Sheet
 
+#: A matrix for each view, or one for them all.
+Views: TypeAlias = list[Matrix] | Matrix
 # A word that is not seen twice in this many rows is too rare to be learnt from a person's answers.
 _MOST_ROWS_TO_FIT = 50_000
 
@@ -197,13 +199,15 @@ class TableViews:
             self._fit(sheet, rows)
         return self
 
-    def fit_transform(self, frame: Any, y: Any = ..., *, rows: Iterable[int] | None = None) -> Any:
+    def fit_transform(
+        self, frame: Any, y: Any = ..., *, rows: Iterable[int] | None = None
+    ) -> Views:
         """Do as `fit`, and return the views of all the rows of `frame`."""
         self._check_use(y)
         with _contents(frame, self._wanted_columns, self._stated_kinds) as sheet:
             return self._encode(self._fit(sheet, rows))
 
-    def transform(self, frame: Any) -> Any:
+    def transform(self, frame: Any) -> Views:
         """Return the views of `frame`: float32 arrays or CSR matrices, with a row for each row."""
         self._check_fitted()
         from cotrain.tables._blocks import Featuriser
@@ -279,7 +283,7 @@ class TableViews:
                 "pass joined=True for one matrix. To fit to some rows only, name the argument rows="
             )
 
-    def _encode(self, featuriser: "Featuriser") -> Any:
+    def _encode(self, featuriser: "Featuriser") -> Views:
         views = [featuriser.encode(view) for view in self._views]
         return side_by_side(views) if self._joined else views
 

@@ -51,9 +51,9 @@ def cut(texts: pa.Array) -> Tokens:
             if len(new := np.unique(points[_alphabet()[points] == 0])):
                 _alphabet()[new] = _entries(new)
         texts = pc.replace_with_mask(texts, is_foreign, foreign)
-    _, bounds, content = (np.frombuffer(buffer or b"", np.uint8) for buffer in texts.buffers())
-    bounds = bounds.view(np.int64)[texts.offset :][: len(texts) + 1]
-    numbers, ends, letters, bounds = _dispatch.build.terms.cut(content, bounds, _alphabet())
+    _, offsets, content = (np.frombuffer(buffer or b"", np.uint8) for buffer in texts.buffers())
+    starts = offsets.view(np.int64)[texts.offset :][: len(texts) + 1]
+    numbers, ends, letters, bounds = _dispatch.build.terms.cut(content, starts, _alphabet())
     buffers = pa.py_buffer(bounds), pa.py_buffer(letters)
     return Tokens(numbers, ends, pa.LargeStringArray.from_buffers(len(bounds) - 1, *buffers))
 

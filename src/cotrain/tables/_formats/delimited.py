@@ -30,6 +30,7 @@ from cotrain.tables._table import Table
 _SEPARATORS = ",;\t|"
 _USUAL_SEPARATOR = {"csv": ",", "tsv": "\t", "txt": "\t"}
 _CHARACTERS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**18
 # In a narrow table, a cell of two or three lines may have a row's separators by chance.
 _MANY_CELLS = 6
 _MAY_BE_FORMULA = r'^[\s\pZ\x0b\x1c-\x1f\x85"]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]'
@@ -230,14 +231,14 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
     n_guarded = 0
     with TemporaryFile() as body:
         for data in chain([header, first.data], (chunk.data for chunk in chunks)):
-            for batch in data.to_batches(max(1, _CHARACTERS_AT_ONCE // 16 // len(names))):
-                columns = []
-                for position, column in enumerate(batch.columns):
-                    texts, n_more = _guarded(column, style, position < n_copied)
-                    has_accents[position] |= pc.all(pc.string_is_ascii(texts)).as_py() is False
-                    columns.append(texts)
-                    n_guarded += n_more
-                body.write(_lines(columns, style))
+            for batch in filter(len, data.to_batches(_CELLS_AT_ONCE // len(names) + 1)):
+                # All the columns end to end, since Arrow compiles a pattern afresh for each call.
+                cells = pa.concat_arrays(list(map(_as_text, batch.columns)))
+                is_ascii = np.asarray(pc.string_is_ascii(cells)).reshape(len(names), -1)
+                has_accents |= ~is_ascii.all(axis=1)
+                cells, n_more = _guarded(cells, style, n_copied * len(batch))
+                n_guarded += n_more
+                body.write(_lines(cells, len(batch), style))
         # Without a mark, Excel takes UTF-8 for the local code page; with one, many programs
         # misread the first name. So ASCII gets none, nor does a copy of unmarked UTF-8.
         is_awaited = not all(text.isascii() for texts in first.choices.values() for text in texts)
@@ -253,34 +254,36 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
         )
 
 
-def _guarded(column: pa.Array, style: _Style, is_copied: bool) -> tuple[pa.Array, int]:
-    """Return a column as text that opens as no formula, and how many cells that changed."""
+def _as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_floating(column.type):  # Arrow would write 12345678901.0 with an exponent.
+        return texts_array(list(map(text_of, python_cells(column))))
+    return Cells.of_arrow(column).text
 
-    def guard(text: str) -> str:
+
+def _guarded(cells: pa.Array, style: _Style, n_copied: int) -> tuple[pa.Array, int]:
+    """Return `cells` so that none opens as a formula, and how many of them that changed."""
+
+    def guard(text: str, position: int) -> str:
         # A spreadsheet takes off quotation marks that this table's own style leaves on.
         seen = text if style.has_quoting else text.lstrip('"')
-        return text if guarded(seen, is_copied=is_copied) == seen else "'" + text
+        return text if guarded(seen, is_copied=position < n_copied) == seen else "'" + text
 
-    if pa.types.is_floating(column.type):  # Arrow would write 12345678901.0 with an exponent.
-        return texts_array(list(map(text_of, python_cells(column)))), 0
-    texts = Cells.of_arrow(column).text
-    may_be = pc.match_substring_regex(texts, _MAY_BE_FORMULA)
-    may_be = pc.and_not(may_be, pc.match_substring_regex(texts, r"^[-+][\d.,]+$"))
-    old = texts.filter(may_be).to_pylist()
-    new = list(map(guard, old))
+    may_be = pc.match_substring_regex(cells, _MAY_BE_FORMULA)
+    may_be = pc.and_not(may_be, pc.match_substring_regex(cells, r"^[-+][\d.,]+$"))
+    old = cells.filter(may_be).to_pylist()
+    new = list(map(guard, old, np.flatnonzero(may_be).tolist()))
     n_changed = sum(map(str.__ne__, old, new))
-    return pc.replace_with_mask(texts, may_be, texts_array(new)) if n_changed else texts, n_changed
+    return pc.replace_with_mask(cells, may_be, texts_array(new)) if n_changed else cells, n_changed
 
 
-def _lines(columns: Sequence[pa.Array], style: _Style) -> pa.Buffer:
+def _lines(cells: pa.Array, n_rows: int, style: _Style) -> pa.Buffer:
     """Join the cells. Arrow's own writer would put quotation marks around every text."""
     nothing, quote, separator, end = texts_array(["", '"', style.separator, style.line_end])
-    special = f'["\r\n{style.separator}]' + "|^$" * (len(columns) == 1)
-    cells, join = [], pc.binary_join_element_wise
-    for texts in columns:
-        if style.has_quoting and (needs := pc.match_substring_regex(texts, special)).true_count:
-            escaped = pc.replace_substring(texts, '"', '""')
-            texts = pc.if_else(needs, join(quote, escaped, quote, nothing), texts)
-        cells.append(texts)
-    rows = join(join(*cells, separator), nothing, end)
-    return rows.buffers()[2][: pc.sum(pc.binary_length(rows), min_count=0).as_py()]
+    join = pc.binary_join_element_wise
+    special = f'["\r\n{style.separator}]' + "|^$" * (len(cells) == n_rows)
+    if style.has_quoting and (needs := pc.match_substring_regex(cells, special)).true_count:
+        escaped = pc.replace_substring(cells, '"', '""')
+        cells = pc.if_else(needs, join(quote, escaped, quote, nothing), cells)
+    columns = (cells.slice(start, n_rows) for start in range(0, len(cells), n_rows))
+    rows = join(join(*columns, separator), nothing, end)
+    return rows.buffers()[2][: pc.sum(pc.binary_length(rows)).as_py()]

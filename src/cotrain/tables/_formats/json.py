@@ -91,8 +91,8 @@ def _rows_of_document(path: Path, file: TextIO, table: Table, wanted: set[str]) 
         case list():
             return value
         case dict() if value and (table.format == "json" or len(start) > 1):
-            if (rows := _rows_within(value, table, wanted)) is not None:
-                return rows
+            if (within := _rows_within(value, table, wanted)) is not None:
+                return within
     return [value] if len(start) > 1 else None
 
 

@@ -117,8 +117,8 @@ def _shape(cell: Cell) -> Hashable:
     """Return all that bears on the type that a cell needs."""
     if isinstance(cell, list):
         return frozenset(map(_shape, cell))
-    is_whole = isinstance(cell, int)
-    return str(cell) if isinstance(cell, Decimal) else (type(cell), is_whole and cell.bit_length())
+    size = cell.bit_length() if isinstance(cell, int) else isinstance(cell, Decimal) and str(cell)
+    return type(cell).__name__, size
 
 
 def _type_of(cells: Sequence[Cell]) -> pa.DataType:

@@ -11,6 +11,8 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from types import NoneType
 from typing import Any, BinaryIO, NamedTuple
 
@@ -237,7 +239,10 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
                 )
             pairs = zip_longest(cells, formats)
             sheet.append([_sheet_cell(sheet, number, *pair) for pair in pairs])
-    workbook.save(file)
+    with TemporaryFile() as saved:  # Saving seeks, which a compressed file cannot.
+        workbook.save(saved)
+        saved.seek(0)
+        copyfileobj(saved, file)
 
 
 def _with_formats(table: Table) -> Iterator[tuple[Sequence[Cell], Sequence[str | None]]]:
