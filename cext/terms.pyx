@@ -223,7 +223,7 @@ cdef inline int tally(Slots table, int64_t code, int32_t row) except -1 nogil:
     return 0
 
 
-def count(numbers, ends, int64_t n_words):
+def count(numbers, ends, int64_t n_words, int64_t least=1):
     cdef const int32_t* tokens = unpack_numbers(numbers, 0, n_words)
     cdef const int64_t* row_ends = unpack_bounds(ends, len(numbers))
     cdef int32_t row, n_rows = len(ends) - 1
@@ -238,11 +238,11 @@ def count(numbers, ends, int64_t n_words):
     cdef cnp.ndarray codes = new_vector(table.n_used, cnp.NPY_INT64)
     cdef cnp.ndarray counts = new_vector(table.n_used, cnp.NPY_INT64)
     for i in range(<int64_t>table.mask + 1):
-        if table.slots[i].key:
+        if table.slots[i].key and table.slots[i].value >= least:
             (<int64_t*>cnp.PyArray_DATA(codes))[n_found] = table.slots[i].key - 1
             (<int64_t*>cnp.PyArray_DATA(counts))[n_found] = table.slots[i].value
             n_found += 1
-    order = codes.argsort()
+    order = codes[:n_found].argsort()
     return codes[order], counts[order]
 
 

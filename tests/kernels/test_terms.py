@@ -35,6 +35,7 @@ def test_the_builds_agree(texts, generator):
     )
     n_words = len(bounds) - 1
     codes, _ = assert_builds_agree("terms", lambda k: k.count(numbers, ends, n_words))
+    assert_builds_agree("terms", lambda k: k.count(numbers, ends, n_words, 2))
     codes = generator.permutation(codes)[: len(codes) * 2 // 3]
     known = np.where(generator.random(n_words) < 0.8, np.arange(n_words), -1).astype(np.int32)
     weights = generator.random(len(codes), np.float32)

@@ -80,7 +80,7 @@ class Featuriser:
     ) -> tuple[Terms | None, list[FieldEncoding]]:
         terms = None
         if texts := [column for column in columns if kinds[column] == "text"]:
-            terms = fit_terms(self._sheet.joined(texts).take(rows), texts, least_count(len(rows)))
+            terms = fit_terms(self._sheet.tokens(texts), rows, texts, least_count(len(rows)))
         others = [column for column in columns if kinds[column] != "text"]
         fitted = (fit_field(self._sheet, column, kinds[column], rows) for column in others)
         return terms, [encoding for encoding in fitted if encoding]

@@ -217,7 +217,7 @@ class Cells:
     def is_filled(self) -> Booleans:
         """Mark the cells that show something."""
         if self.array.type == pa.large_string() or self.array.type in _BYTES_TYPES:
-            return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(self.text), ""), dtype=bool)
+            return ~np.asarray(pc.or_(pc.utf8_is_space(self.text), pc.equal(self.text, "")))
         return np.asarray(self.array.is_valid(), dtype=bool)
 
     def __iter__(self) -> Iterator[str]:

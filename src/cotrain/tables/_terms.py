@@ -84,21 +84,22 @@ def _code_points(texts: pa.Array) -> Array:
     return np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), "<u4")
 
 
-def fit_terms(texts: pa.Array, columns: list[str], least_count: int) -> Terms | None:
-    """Return the terms that are in `least_count` of the `texts` or more, if there are any."""
-    tokens = cut(texts)
-    codes, counts = _dispatch.build.terms.count(tokens.numbers, tokens.ends, len(tokens.words))
+def fit_terms(tokens: Tokens, rows: Integers, columns: list[str], least: int) -> Terms | None:
+    """Return the terms that are in `least` of the `rows` or more, if there are any."""
+    texts = pa.LargeListArray.from_arrays(tokens.ends, tokens.numbers).take(rows)
+    # Numbered afresh, so that no other row has a say in the order of the terms.
+    coded = texts.flatten().dictionary_encode()
+    numbers, words = np.asarray(coded.indices), tokens.words.take(coded.dictionary).to_pylist()
+    ends = np.asarray(texts.offsets)
+    codes, counts = _dispatch.build.terms.count(numbers, ends, len(words), least)
     # Code 0 is the mark that starts each text, which alone says nothing.
-    kept = np.flatnonzero((counts >= least_count) & (codes > 0))
-    kept = kept[np.argsort(-counts[kept], kind="stable")[:_MOST_TERMS]]
-    if not len(kept):
-        return None
-    words = tokens.words.to_pylist()
+    kept = np.flatnonzero(codes)[np.argsort(-counts[codes > 0], kind="stable")[:_MOST_TERMS]]
     terms = [
         f"{words[first - 1]} {words[last]}" if first else words[last]
         for first, last in (divmod(code, len(words)) for code in codes[kept].tolist())
     ]
-    return Terms(columns, terms, 1 + np.log((1 + len(texts)) / (1 + counts[kept])))
+    weights = 1 + np.log((1 + len(rows)) / (1 + counts[kept]))
+    return Terms(columns, terms, weights) if terms else None
 
 
 def content_words(terms: Terms) -> Terms | None:

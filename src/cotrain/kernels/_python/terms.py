@@ -43,12 +43,14 @@ def cut(
     return np.array(numbers, np.int32), np.array(ends), letters, np.cumsum([0, *map(len, spelt)])
 
 
-def count(numbers: Array, ends: Integers, n_words: int) -> tuple[Integers, Integers]:
-    """Return the codes of all the terms in rising order, and how many texts have each."""
+def count(
+    numbers: Array, ends: Integers, n_words: int, least: int = 1
+) -> tuple[Integers, Integers]:
+    """Return the codes of the terms that `least` texts have, in order, and how many have each."""
     counts: Counter[int] = Counter()
     for start, stop in pairwise(ends.tolist()):
         counts.update(_codes(numbers[start:stop].tolist(), n_words))
-    codes = sorted(counts)
+    codes = sorted(code for code in counts if counts[code] >= least)
     return np.array(codes, np.int64), np.array([counts[code] for code in codes], np.int64)
 
 
