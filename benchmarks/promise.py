@@ -159,7 +159,7 @@ def print_kept(misses):
     n_refused = n_runs = 0
     for name, (make, stream, terms) in cases.items():
         if OPTIONS.only in name:
-            (outcomes,) = runs([(make, stream, terms)])
+            (outcomes,) = runs([(make, stream, terms | {"max_draws": None})])
             reasons = [[record.reason for record in result.history] for result, _ in outcomes]
             counts = count(outcomes, "certified"), count(outcomes, "promise_broken")
             labels = np.median([[len(each), each.count("promise")] for each in reasons], axis=0)
