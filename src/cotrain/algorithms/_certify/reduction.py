@@ -74,9 +74,9 @@ class Reduction(CertifiedModel):
         For learners that draw random numbers.
     check_promise : bool, optional
         Before certifying, look for evidence that the views depend on each other or that the rows
-        are sorted or repeated, and stop with ``"promise_broken"`` if there is any. It takes about
-        5,000 rows and 5 to 11 labels, more under noise. By default it does so unless `simulate`
-        knows that its problem keeps the promise.
+        are sorted or repeated, and stop with ``"promise_broken"`` if there is any. It takes
+        5,000 to 8,000 rows and 5 to 11 labels, more under noise. By default it does so unless
+        `simulate` knows that its problem keeps the promise.
 
     Examples
     --------
