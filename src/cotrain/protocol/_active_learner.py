@@ -40,11 +40,12 @@ class AnswerReport(NamedTuple):
     'disagreement'
     """
 
-    __module__ = "cotrain.protocol"
-
     reason: str
     view1_wrong: bool | None = None
     view2_wrong: bool | None = None
+
+
+AnswerReport.__module__ = "cotrain.protocol"  # in the body, mypy takes it for a field
 
 
 @stored("ActiveLearner", base=True, annotated=True)
