@@ -22,7 +22,7 @@ _SECONDS_PER_REPORT = 0.1
 
 
 def simulate(
-    model: Model,
+    model: Model | ContentionSampling,
     problem: Sampler,
     seed: int = 0,
     *,

@@ -101,10 +101,10 @@ class BatchLearner(PoolLearner):
             added = [LabelRecord(row, label, len(history) + 1, self._n_draws, reason)]
         elif place is not None and answer < 0:
             later = [replace(each, n_labels=each.n_labels - 1) for each in history[place + 1 :]]
-            history = history[:place] + later
+            history = [*history[:place], *later]
             places = {record.id: number for number, record in enumerate(history)}
         elif place is not None and history[place].label != self._classes[answer]:
-            history = history.copy()  # earlier results share the list
+            history = list(history)  # earlier results share the list
             history[place] = replace(history[place], label=self._classes[answer])
         self._on_change(row, answer)
         # No call follows, so Ctrl-C cannot land between these.
