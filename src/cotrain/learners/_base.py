@@ -64,13 +64,14 @@ class OnlineLearner(Protocol):
     ``learns_from_every_label`` gets every label that is bought.
     """
 
-    __module__ = "cotrain.learners"
-
     def predict(self, X: Any, /) -> Any:
         """Return -1 or +1 for each row of a 2-D array or a CSR matrix. 0 counts as -1."""
 
     def update(self, x: Any, y: Any, /) -> Any:
         """Learn that the row ``x``, a 1-D array, has the label ``y``, -1 or +1."""
+
+
+OnlineLearner.__module__ = "cotrain.learners"  # in the body, mypy takes it for a member
 
 
 @stored("Learner", base=True, n_features="_n_features")

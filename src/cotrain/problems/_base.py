@@ -46,10 +46,11 @@ class Sampler(Protocol):
     ``disagreements(first, second)``, which returns `Disagreements`.
     """
 
-    __module__ = "cotrain.problems"
-
     def sample(self, n: int, seed: int) -> tuple[Any, Any, Any]:
         """Return both views of ``n`` independent rows, and their labels, -1 or +1."""
+
+
+Sampler.__module__ = "cotrain.problems"  # in the body, mypy takes it for a member
 
 
 class Problem(ABC):

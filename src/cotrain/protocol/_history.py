@@ -57,6 +57,7 @@ class History(MutableSequence[LabelRecord]):
 
     def __init__(self, earlier: MutableSequence[LabelRecord], batch: Batch) -> None:
         self._settled: list[Iterable[LabelRecord]]
+        self._n_pieces: int
         if isinstance(earlier, History):
             # The list of pieces is shared, and each history knows how many are its own.
             self._settled = earlier._settled
