@@ -31,26 +31,28 @@ def read_only(tmp_path_factory):
 
 @pytest.fixture
 def race(benchmark):
-    """Time our function against rivals, turn by turn, on one core.
+    """Time our function against baselines, turn by turn, on one core.
 
-    ``race(work, ours, rivals, n_items=1, targets={}, rounds=7)``: each contender is a function of
-    no arguments, or a pair of one and its own count of items. ``targets`` gives, by a rival's
+    ``race(work, ours, baselines, n_items=1, targets={}, rounds=7)``: a contender is a function of
+    no arguments, or a pair of one and its own count of items. ``targets`` gives, by a baseline's
     name, the least ratio of its time per item to ours. A missed target fails the benchmark.
-    Returns the best seconds per item of each rival, and of ``"cotrain"``.
+    Returns the best seconds per item of each baseline, and of ``"cotrain"``.
     """
 
-    def race(work, ours, rivals, n_items=1, targets=None, rounds=7):
-        best = dict.fromkeys(rivals, math.inf)
+    def race(work, ours, baselines, n_items=1, targets=None, rounds=7):
+        best = dict.fromkeys(baselines, math.inf)
 
-        def run_rivals():
-            for name, rival in rivals.items():
-                function, count = rival if isinstance(rival, tuple) else (rival, n_items)
+        def run_baselines():
+            for name, baseline in baselines.items():
+                function, count = baseline if isinstance(baseline, tuple) else (baseline, n_items)
                 start = time.perf_counter()
                 function()
                 best[name] = min(best[name], (time.perf_counter() - start) / count)
 
         with threadpool_limits(1):
-            benchmark.pedantic(ours, setup=run_rivals, rounds=rounds, warmup_rounds=int(rounds > 1))
+            benchmark.pedantic(
+                ours, setup=run_baselines, rounds=rounds, warmup_rounds=int(rounds > 1)
+            )
         ours_best = benchmark.stats.stats.min / n_items
         ratios = {name: seconds / ours_best for name, seconds in best.items()}
         benchmark.extra_info.update(ratios)

@@ -1,4 +1,4 @@
-"""The Forster kernels against their twins and NumPy, at 10 features a view."""
+"""The Forster kernels against their Python references and NumPy, at 10 features a view."""
 
 import numpy as np
 import pytest
@@ -57,8 +57,8 @@ def test_scan(race, model):
 
     assert scan() == numpy_scan()
     assert scan()[0] == N_ROWS
-    rivals = {"pure Python": in_python(scan), "NumPy, no check for NaN": numpy_scan}
-    race("Forster scan, a row", scan, rivals, N_ROWS, {"pure Python": 100})
+    baselines = {"pure Python": in_python(scan), "NumPy, no check for NaN": numpy_scan}
+    race("Forster scan, a row", scan, baselines, N_ROWS, {"pure Python": 100})
 
 
 def test_decision_list(race, model):
@@ -69,8 +69,8 @@ def test_decision_list(race, model):
 
     signs, depths = decide()
     assert np.array_equal(signs * (depths < len(rules)), numpy_walk(X, rules.rules))
-    rivals = {"pure Python": in_python(decide), "NumPy": lambda: numpy_walk(X, rules.rules)}
-    race("Forster decision list, a row", decide, rivals, N_ROWS, {"pure Python": 100})
+    baselines = {"pure Python": in_python(decide), "NumPy": lambda: numpy_walk(X, rules.rules)}
+    race("Forster decision list, a row", decide, baselines, N_ROWS, {"pure Python": 100})
 
 
 def test_sampler(race):
@@ -82,13 +82,13 @@ def test_sampler(race):
         points[..., 0] = y * np.abs(points[..., 0])
         return points @ PROBLEM._mixing.T, y
 
-    rivals = {"pure Python": in_python(PROBLEM.sample), "NumPy": numpy_sample}
+    baselines = {"pure Python": in_python(PROBLEM.sample), "NumPy": numpy_sample}
     work, targets = "ill-conditioned sampler, a row", {"pure Python": 100}
-    race(work, lambda: PROBLEM.sample(N_ROWS), rivals, N_ROWS, targets)
+    race(work, lambda: PROBLEM.sample(N_ROWS), baselines, N_ROWS, targets)
 
 
 @pytest.mark.parametrize("kind", ["ill-conditioned", "subspaces"])
 def test_transform(race, kind):
     X = problems.HardHalfspaces(kind, dim=10).sample(500)[0]
-    rivals = {"one SVD, which only whitens": lambda: np.linalg.svd(X, full_matrices=False)}
-    race(f"Forster transform of 500 rows, {kind}", lambda: forster_transform(X), rivals)
+    baselines = {"one SVD, which only whitens": lambda: np.linalg.svd(X, full_matrices=False)}
+    race(f"Forster transform of 500 rows, {kind}", lambda: forster_transform(X), baselines)

@@ -13,12 +13,12 @@ from scipy import sparse
 from cotrain import Reduction, kernels, learners, problems, simulate
 from cotrain._data.rows import as_rows
 from cotrain.cli._bench import workloads
-from cotrain.cli._bench.workloads import PROBLEM, on_build, settled_model
+from cotrain.cli._bench.workloads import PROBLEM, settled_model
 from cotrain.kernels import _dispatch
 
 
 def run(race, workload, targets):
-    race(workload.name, workload.ours, workload.rivals, workload.n_rows, targets, rounds=15)
+    race(workload.name, workload.ours, workload.baselines, workload.n_rows, targets, rounds=15)
 
 
 def test_learn_from_memory(race):
@@ -78,19 +78,8 @@ def test_learn_against_the_memory_limit(race, read_only, n_threads):
     parts = np.split(X1, n_threads), np.split(X2, n_threads)
     work, name = f"`learn`, 512 MiB, {n_threads} thread(s)", "read-only loop"
     with kernels.threads(n_threads), ThreadPoolExecutor(n_threads) as pool:
-        rivals = {name: lambda: list(pool.map(read_only, *parts))}
-        race(work, lambda: model.learn(X1, X2, y), rivals, len(y), {name: 0.8}, rounds=15)
-
-
-def test_the_cost_of_a_label(race):
-    X1, X2, y = PROBLEM.sample(4000)
-    noise = np.random.default_rng(0).permutation(y)
-
-    def learn():
-        model = Reduction(learners.Perceptron(), epsilon=1e-3, independence=1, max_labels=1000)
-        assert model.learn(X1, X2, noise).done
-
-    race("`learn`, per label", learn, {"pure Python": on_build("python", learn)}, 1000)
+        baselines = {name: lambda: list(pool.map(read_only, *parts))}
+        race(work, lambda: model.learn(X1, X2, y), baselines, len(y), {name: 0.8}, rounds=15)
 
 
 @pytest.mark.parametrize("exponent", [14, 20])
@@ -109,8 +98,8 @@ def test_learn_on_sparse_rows(race, exponent):
     model = Reduction(*pair, epsilon=1e-12, independence=1, check_promise=False)
     (X1, X2), w1, w2 = views, pair[0].weights, pair[1].weights
     work = f"`learn`, CSR with 2^{exponent} features, 50 in a row"
-    rivals = {"SciPy": lambda: (X1 @ w1, X2 @ w2)}
-    race(work, lambda: model.learn(X1, X2, y), rivals, n_rows, {"SciPy": 1.0}, rounds=15)
+    baselines = {"SciPy": lambda: (X1 @ w1, X2 @ w2)}
+    race(work, lambda: model.learn(X1, X2, y), baselines, n_rows, {"SciPy": 1.0}, rounds=15)
 
 
 def test_two_models_on_two_threads(race):
@@ -166,12 +155,12 @@ def test_import(race):
     def importing(module):
         return lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
 
-    rivals = {"`import numpy`": importing("numpy")}
+    baselines = {"`import numpy`": importing("numpy")}
     ours = importing("cotrain; cotrain.Reduction")
     race(
         "`import cotrain`, with its algorithms",
         ours,
-        rivals,
+        baselines,
         targets={"`import numpy`": 0.667},
         rounds=15,
     )
@@ -181,7 +170,7 @@ def test_the_memory_of_simulate_does_not_grow_with_the_draws():
     def peak(max_draws):
         tracemalloc.start()
         model = Reduction(learners.Perceptron(), epsilon=1e-9, independence=1, max_draws=max_draws)
-        simulate(model, problems.Halfspaces(margin=0.1))
+        simulate(model, problems.Halfspaces(margin=0.1), skip_ahead=False)
         try:
             return tracemalloc.get_traced_memory()[1]
         finally:
@@ -226,5 +215,5 @@ def kernel_jobs():
 def test_a_kernel_on_each_build(race, name):
     job = kernel_jobs()[name]
     *others, best = (_dispatch.Build(build) for build in kernels.available())
-    rivals = {build.name: lambda build=build: job(build) for build in others}
-    race(f"kernel `{name}`, {best.name}", lambda: job(best), rivals, 1024)
+    baselines = {build.name: lambda build=build: job(build) for build in others}
+    race(f"kernel `{name}`, {best.name}", lambda: job(best), baselines, 1024)

@@ -18,25 +18,27 @@ BITS, ALIVE = _pack(TABLE), _pack(TABLE[:, :1])[0]
 
 
 def test_vote(race):
-    """The twin asks the members one by one. Python's own big integers do far better than that."""
+    """The reference asks the members one by one. Python's own big integers do far better than that."""
     learner, by_point = learners.Halving(covers.Finite(TABLE)), TABLE.T.copy()
     rows = [int.from_bytes(row.tobytes(), "little") for row in BITS]
 
     def update():
         copy(learner).update(0, 1)
 
-    def twin():
+    def reference():
         with kernels.use("python"):
             update()
 
-    rivals = {
-        "pure Python": twin,
+    baselines = {
+        "pure Python": reference,
         "Python's big integers": lambda: [(row & rows[0]).bit_count() for row in rows],
         "NumPy on Booleans": lambda: [np.count_nonzero(row & by_point[0]) for row in by_point],
     }
     if hasattr(np, "bitwise_count"):
-        rivals["NumPy on bits"] = lambda: np.bitwise_count(BITS & ALIVE).sum(axis=1)
-    race("halving vote, cover of 2^16", update, rivals, N_POINTS, {"pure Python": 1000}, rounds=5)
+        baselines["NumPy on bits"] = lambda: np.bitwise_count(BITS & ALIVE).sum(axis=1)
+    race(
+        "halving vote, cover of 2^16", update, baselines, N_POINTS, {"pure Python": 1000}, rounds=5
+    )
 
 
 POINTS = GENERATOR.integers(N_POINTS, size=(N_ROWS, 1)).astype(float)
@@ -58,5 +60,5 @@ def test_kernel(race, name, build):
     for each in (build, "python"):
         with kernels.use(each):
             calls.append(partial(getattr(_dispatch.build.halving, name), *arguments))
-    rivals = {"pure Python": calls[1]}
-    race(f"halving.{name}, {build}", calls[0], rivals, n_items, {"pure Python": 5})
+    baselines = {"pure Python": calls[1]}
+    race(f"halving.{name}, {build}", calls[0], baselines, n_items, {"pure Python": 5})

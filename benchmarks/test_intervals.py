@@ -45,9 +45,9 @@ def test_learn(race, k, skew, least):
     def with_numpy():
         assert not ((edges.searchsorted(X1, "right") ^ edges.searchsorted(X2, "right")) & 1).any()
 
-    rivals = {"bisect in Python": (with_bisect, N_PYTHON_ROWS), "NumPy searchsorted": with_numpy}
+    baselines = {"bisect in Python": (with_bisect, N_PYTHON_ROWS), "NumPy searchsorted": with_numpy}
     work = f"learn, {k} intervals{', skewed' if skew > 1 else ''}"
-    race(work, learn, rivals, N_ROWS, {"bisect in Python": least} if least else {})
+    race(work, learn, baselines, N_ROWS, {"bisect in Python": least} if least else {})
 
 
 def test_skip_ahead(race):
@@ -55,9 +55,9 @@ def test_skip_ahead(race):
         model = Reduction(learners.Intervals(), epsilon=epsilon, independence=1)
         assert simulate(model, PROBLEM, skip_ahead=skip_ahead).stop_reason == "certified"
 
-    rival = "epsilon 1e-5, draw by draw"
+    baseline = "epsilon 1e-5, draw by draw"
     work = "simulate 16 intervals, epsilon 1e-9 with skip-ahead"
-    race(work, partial(run, 1e-9, True), {rival: partial(run, 1e-5, False)}, 1, {rival: 1}, 3)
+    race(work, partial(run, 1e-9, True), {baseline: partial(run, 1e-5, False)}, 1, {baseline: 1}, 3)
 
 
 X1, X2, Y = PROBLEM.sample(N_PYTHON_ROWS)
@@ -80,5 +80,5 @@ def test_kernel(race, name, build):
     for each in (build, "python"):
         with kernels.use(each):
             calls.append(partial(getattr(_dispatch.build.intervals, name), *arguments))
-    rivals = {"pure Python": calls[1]}
-    race(f"intervals.{name}, {build}", calls[0], rivals, n_items, {"pure Python": 5})
+    baselines = {"pure Python": calls[1]}
+    race(f"intervals.{name}, {build}", calls[0], baselines, n_items, {"pure Python": 5})

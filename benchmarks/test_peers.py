@@ -27,9 +27,9 @@ def against(race, stream, read_only):
 
     def against(name, job, n_rows, target=None):
         """Race a peer. With no target, ask for 75% of the lead that only reading the rows has."""
-        rivals = {name: (job, n_rows), "read-only loop": lambda: read_only(*stream[:2])}
+        baselines = {name: (job, n_rows), "read-only loop": lambda: read_only(*stream[:2])}
         targets = {name: target} if target else {"read-only loop": 0.75}
-        race("`learn` from blank, 512 MiB", learn, rivals, N_ROWS, targets)
+        race("`learn` from blank, 512 MiB", learn, baselines, N_ROWS, targets)
 
     return against
 

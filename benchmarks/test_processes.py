@@ -1,4 +1,4 @@
-"""Wide Boolean runs and the start of the command line, beside release 0.2.0: see --release."""
+"""Whole runs, a sweep and the start of the command line, beside release 0.2.0: see --release."""
 
 import os
 import subprocess
@@ -57,6 +57,42 @@ def test_a_wide_boolean_run(compare, kind, size, learner):
         return float(subprocess.check_output([python, "-c", code]))
 
     assert compare(f"{learner}, 128 features", seconds, rounds=1) >= 10
+
+
+TIMED = """
+import time
+from cotrain import ForsterCoTraining, IntervalCoTraining, experiments, problems, simulate
+experiments.sweep('halfspaces', 'perceptron', dim=4, margin=0.2, epsilon=0.1, seeds=1)
+start = time.process_time()
+{}
+print(time.process_time() - start)
+"""
+SWEEP = "experiments.sweep('halfspaces', 'perceptron', dim=4, margin=0.2, seeds=1000, {})"
+#: The code, and the least gain.
+JOBS = {
+    "the paper's intervals, k = 128": (
+        "simulate(IntervalCoTraining(128, 0.3, epsilon=1e-3, independence=1), "
+        "problems.Intervals(128), skip_ahead=True)",
+        10,
+    ),
+    "Forster, 8 dimensions": (
+        "for seed in range(2): simulate(ForsterCoTraining(epsilon=1e-3, independence=1), "
+        "problems.HardHalfspaces(dim=8), seed)",
+        2,
+    ),
+    "1,000 tiny runs, epsilon 0.1": (SWEEP.format("epsilon=0.1"), 5),
+    "1,000 tiny runs, epsilon 0.001": (SWEEP.format("epsilon=0.001"), 5),
+}
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_job(compare, name):
+    code, least = JOBS[name]
+
+    def seconds(python):
+        return float(subprocess.check_output([python, "-c", TIMED.format(code)]))
+
+    assert compare(name, seconds, rounds=2) >= least
 
 
 def test_cotrain_simulate(compare):

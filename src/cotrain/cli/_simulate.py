@@ -42,7 +42,7 @@ _PROMISES = {
 }
 #: A run that a budget stopped is measured on this many fresh rows, or values if that is fewer.
 _BOUND_ROWS, _BOUND_VALUES = 100_000, 2**22
-_RIVAL_NAMES = {
+_BASELINE_NAMES = {
     "passive": "Passive cost",
     "margin-based": "Margin-based",
     "spectral": "Spectral",
@@ -59,7 +59,7 @@ def simulate(
     ] = 0,
     passive_seconds: Annotated[
         float,
-        typer.Option(metavar="X", help="Processor time for each rival's cost; 0 for none."),
+        typer.Option(metavar="X", help="Processor time for each baseline's cost; 0 for none."),
     ] = 1.0,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the learning curve to this file.")
@@ -70,7 +70,7 @@ def simulate(
     json: JsonFlag = False,
     **parameters: Any,
 ) -> None:
-    """Learn a synthetic problem, and compare the cost with its rivals'.
+    """Learn a synthetic problem, and compare the cost with its baselines'.
 
     With no PROBLEM it is halfspaces with a margin of 0.05.
 
@@ -105,13 +105,13 @@ def simulate(
         seconds = time.perf_counter() - start
         has_bound = model is not None and result.stop_reason in ("label_budget", "draw_budget")
         bound = _bound(setting, seed, model) if has_bound else None
-        bar.update(task, description="Running the rivals, to compare", completed=0)
-        rivals = compare(setting, seed, passive_seconds) if passive_seconds else {}
+        bar.update(task, description="Running the baselines, to compare", completed=0)
+        baselines = compare(setting, seed, passive_seconds) if passive_seconds else {}
 
     if json:
-        print_json(_figures(setting, seed, result, seconds, rivals) | _promise(result, bound))
+        print_json(_figures(setting, seed, result, seconds, baselines) | _promise(result, bound))
     else:
-        print_facts(_facts(setting, result, seconds, rivals, bound))
+        print_facts(_facts(setting, result, seconds, baselines, bound))
     if plot is not None:
         with figure_file(plot) as (ax,):
             plot_learning_curve(result, ax, label=str(setting.parameters["learner"]))
@@ -157,18 +157,18 @@ def _promise(result: Result, bound: "ErrorBound | None") -> dict[str, Any]:
 
 
 def _figures(
-    setting: Setting, seed: int, result: Result, seconds: float, rivals: dict[str, Result]
+    setting: Setting, seed: int, result: Result, seconds: float, baselines: dict[str, Result]
 ) -> dict[str, Any]:
     names = "stop_reason", "cause", "route", "symmetry", "n_labels", "n_draws", "n_free_steps"
     costs = {
         name: {
-            "n_labels": rival.n_labels,
-            "n_draws": rival.n_draws,
-            "error": rival.error,
-            "reached_epsilon": rival.stop_reason == "oracle",
+            "n_labels": baseline.n_labels,
+            "n_draws": baseline.n_draws,
+            "error": baseline.error,
+            "reached_epsilon": baseline.stop_reason == "oracle",
             "note": f"one view, {ORACLE}",
         }
-        for name, rival in rivals.items()
+        for name, baseline in baselines.items()
     }
     return {
         **setting.parameters,
@@ -186,7 +186,7 @@ def _facts(
     setting: Setting,
     result: Result,
     seconds: float,
-    rivals: dict[str, Result],
+    baselines: dict[str, Result],
     bound: "ErrorBound | None",
 ) -> list[tuple[str, str]]:
     """List the lines of the report. One that does not apply has no text, and is left out."""
@@ -220,11 +220,11 @@ def _facts(
         ("Caution", setting.scenario.caveat),
         ("Labels bought", f"{result.n_labels:,}"),
         ("Free steps", f"{result.n_free_steps:,}" if result.n_free_steps else ""),
-        ("Rows drawn", f"{result.n_draws:,}" + ", most skipped" * bool(values.get("skip_ahead"))),
+        ("Rows drawn", f"{result.n_draws:,}"),
         ("True error", error),
         ("Kernels", f"{kernels.active()}, {seconds:.3g} s"),
-        *((_RIVAL_NAMES[name], _cost(rival)) for name, rival in rivals.items()),
-        ("", f"(each judged on one view, and {ORACLE})" if rivals else ""),
+        *((_BASELINE_NAMES[name], _cost(baseline)) for name, baseline in baselines.items()),
+        ("", f"(each judged on one view, and {ORACLE})" if baselines else ""),
     ]
     return [(name, text) for name, text in facts if text]
 
@@ -250,15 +250,18 @@ def _verdict(values: dict[str, Any], result: Result) -> list[tuple[str, str]]:
     return [("Result", f"certified: {claim}"), *promise, ("Check", _PROMISES[str(result.promise)])]
 
 
-def _cost(rival: Result) -> str:
-    count, error = f"{rival.n_labels:,} label{'s' * (rival.n_labels != 1)}", f"{rival.error:.3g}"
-    if rival.stop_reason == "oracle":
-        return count + f", from {rival.n_draws:,} rows" * (rival.n_draws > rival.n_labels)
-    if rival.stop_reason == "not_realizable":
+def _cost(baseline: Result) -> str:
+    count, error = (
+        f"{baseline.n_labels:,} label{'s' * (baseline.n_labels != 1)}",
+        f"{baseline.error:.3g}",
+    )
+    if baseline.stop_reason == "oracle":
+        return count + f", from {baseline.n_draws:,} rows" * (baseline.n_draws > baseline.n_labels)
+    if baseline.stop_reason == "not_realizable":
         return f"unknown: after {count}, no hypothesis of its learner fitted them"
-    if rival.stop_reason == "draw_budget":
-        return f"failed: its error was {error} after {rival.n_draws:,} rows"
-    if rival.n_draws > 2 * rival.n_labels:  # it may have needed only more rows
+    if baseline.stop_reason == "draw_budget":
+        return f"failed: its error was {error} after {baseline.n_draws:,} rows"
+    if baseline.n_draws > 2 * baseline.n_labels:  # it may have needed only more rows
         return f"unknown: its error was {error} after {count}, when --passive-seconds ran out"
     return f"more than {count}: its error was {error} when --passive-seconds ran out"
 

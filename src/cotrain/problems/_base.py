@@ -21,7 +21,7 @@ Sample: TypeAlias = tuple[Array, Array, Signs]
 MAX_SAMPLE_BYTES = 2**34
 #: A block of the stream holds about this many values, so that it stays in the processor's cache.
 BLOCK_VALUES = 2**15
-#: A thread draws about this many at a time.
+#: A long run, and each of its threads, draws about this many at a time.
 BATCH_VALUES = 2**18
 #: More rows than a run can draw.
 ENDLESS = 2**62
@@ -118,11 +118,10 @@ class Problem(ABC):
 
     def _chunks(self, key: Words, block: int) -> Iterator[Sample]:
         """Yield the stream from this block on. A chunk is valid until the next is asked for."""
-        # Many runs want only a few blocks, which are not worth a thread.
-        n_rows = ENDLESS if _threads.count == 1 else self._batch_length
+        n_rows = self._batch_length  # many runs want only a few blocks
         for drawn in self._blocks(key, n_rows, block):
             yield drawn
-        # The other threads draw ahead, into arrays that are reused, since fresh pages are slow.
+        # Any other threads draw ahead. The arrays are reused, since fresh pages are slow.
         spare: list[Sample] = []
 
         def draw(first_block: int) -> Sample:

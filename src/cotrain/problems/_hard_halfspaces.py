@@ -108,6 +108,12 @@ class HardHalfspaces(Problem):
     def _draw(self, key: Words, block: int, n_rows: int) -> Sample:
         shape = n_rows, self._n_features
         sample = np.empty(shape), np.empty(shape), np.empty(n_rows, np.int8)
-        law = self._mixing, self._line, self._terms, self._positive_rate, self._independence
-        _dispatch.build.forster.fill_halfspaces(key, block, *law, *sample)
+        self._fill(key, block, sample)
         return sample
+
+    def _fill(self, key: Words, block: int, out: Sample) -> None:
+        law = self._mixing, self._line, self._terms, self._positive_rate, self._independence
+        for number, start in enumerate(range(0, len(out[2]), self._block_length), block):
+            rows = slice(start, start + self._block_length)
+            parts = out[0][rows], out[1][rows], out[2][rows]
+            _dispatch.build.forster.fill_halfspaces(key, number, *law, *parts)

@@ -62,21 +62,21 @@ def bench(
             [
                 job["work"],
                 f"{job['n_labels']:,}",
-                f"{job['native_ms']:,.1f}",
+                f"{job['native_ms']:,.2f}",
                 _beside(job["python_ms"], job["native_ms"]),
             ]
             for job in jobs
         ),
     )
     typer.echo()
-    rivals = "pure Python", "NumPy"
+    baselines = "pure Python", "NumPy"
     print_table(
-        ["ns per row", ours, *rivals],
+        ["ns per row", ours, *baselines],
         (
             [
                 work,
                 f"{ns['cotrain']:,.1f}",
-                *(_beside(ns[rival], ns["cotrain"]) for rival in rivals),
+                *(_beside(ns[baseline], ns["cotrain"]) for baseline in baselines),
             ]
             for work, ns in times.items()
         ),
@@ -97,7 +97,7 @@ def _time_job(name: str, job: Callable[[], "Result"], n_rounds: int) -> dict[str
 
 def _race(workload: "Workload", n_rounds: int) -> dict[str, float]:
     """Return each contender's best time for a row, in nanoseconds."""
-    contenders = {"cotrain": (workload.ours, workload.n_rows), **workload.rivals}
+    contenders = {"cotrain": (workload.ours, workload.n_rows), **workload.baselines}
     best = dict.fromkeys(contenders, math.inf)
     for _ in range(n_rounds):
         for name, (job, n_rows) in contenders.items():

@@ -26,4 +26,4 @@ def whole_jobs(dim: int, n_intervals: int) -> dict[str, Callable[[], cotrain.Res
 
 
 def _run(make_model: Callable[[], Model], problem: problems.Sampler) -> cotrain.Result:
-    return simulate(make_model(), problem, skip_ahead=True)
+    return simulate(make_model(), problem)

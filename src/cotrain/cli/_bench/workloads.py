@@ -25,7 +25,7 @@ class Workload:
     name: str
     ours: Job
     n_rows: int
-    rivals: dict[str, tuple[Job, int]]
+    baselines: dict[str, tuple[Job, int]]
 
 
 def settled_model() -> Reduction:
@@ -57,29 +57,29 @@ def learning(name: str, n_rows: int, dtype: str = "float64") -> Workload:
     def repeated(job: Job) -> Job:
         return lambda: [job() for _ in range(n_passes)]
 
-    rivals = {
+    baselines = {
         "pure Python": (
             on_build("python", lambda: model.learn(X1[few], X2[few], y[few])),
             few.stop,
         ),
         "NumPy": (repeated(lambda: np.sign(X1 @ w1) != np.sign(X2 @ w2)), n_rows * n_passes),
     }
-    return Workload(name, repeated(lambda: model.learn(X1, X2, y)), n_rows * n_passes, rivals)
+    return Workload(name, repeated(lambda: model.learn(X1, X2, y)), n_rows * n_passes, baselines)
 
 
 def simulating(n_rows: int = 2**17) -> Workload:
-    """`simulate`, which draws the rows too."""
+    """`simulate`, made to draw every row."""
     n_python_rows, learner = 2**10, settled_model().learners[0]
 
     def run(max_draws: int) -> object:
         model = Reduction(learner, epsilon=1e-12, independence=1, max_draws=max_draws)
-        return simulate(model, PROBLEM)
+        return simulate(model, PROBLEM, skip_ahead=False)
 
-    rivals = {
+    baselines = {
         "pure Python": (on_build("python", lambda: run(n_python_rows)), n_python_rows),
         "NumPy": (lambda: _simulate_in_numpy(n_rows, learner.weights), n_rows),
     }
-    return Workload("simulate", lambda: run(n_rows), n_rows, rivals)
+    return Workload("simulate", lambda: run(n_rows), n_rows, baselines)
 
 
 def _simulate_in_numpy(n_rows: int, weights: Floats, block_length: int = 1024) -> int:

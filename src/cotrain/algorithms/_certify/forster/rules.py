@@ -16,7 +16,7 @@ from cotrain.learners._cone import analytic_center
 from cotrain.storage import stored
 
 _MAX_UPDATES = 200
-_MAX_ROWS_PER_STEP = 4096
+_MAX_ROWS_PER_STEP = 16_384
 _MAX_PRODUCTS_PER_STEP = 2**31
 
 
