@@ -24,7 +24,7 @@ def views(draw, n_rows):
 
 
 @given(st.data(), lengths)
-def test_every_build_scores_scans_and_counts_as_its_twin_does(data, n_rows):
+def test_every_build_scores_scans_and_counts_as_the_reference_does(data, n_rows):
     first, second = data.draw(views(n_rows)), data.draw(views(n_rows))
     assert_builds_agree(
         "linear",
