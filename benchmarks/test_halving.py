@@ -18,7 +18,7 @@ BITS, ALIVE = _pack(TABLE), _pack(TABLE[:, :1])[0]
 
 
 def test_vote(race):
-    """Pure Python asks the members one by one. Python's own big integers do far better than that."""
+    """Pure Python asks the members one by one. Its big integers do far better than that."""
     learner, by_point = learners.Halving(covers.Finite(TABLE)), TABLE.T.copy()
     rows = [int.from_bytes(row.tobytes(), "little") for row in BITS]
 

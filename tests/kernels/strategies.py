@@ -1,4 +1,4 @@
-"""Inputs for holding each build of a kernel to its Python reference."""
+"""Inputs for holding each build of a kernel to Python."""
 
 import numpy as np
 from hypothesis import strategies as st
@@ -42,5 +42,5 @@ def assert_builds_agree(job, call):
     for name in kernels.available():
         with kernels.use(name):
             results.append(call(getattr(_dispatch.build, job)))
-        np.testing.assert_equal(results[-1], results[0], err_msg=f"{name} differs from its Python reference")
+        np.testing.assert_equal(results[-1], results[0], err_msg=f"{name} differs from Python")
     return results[0]

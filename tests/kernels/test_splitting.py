@@ -1,4 +1,4 @@
-"""Every build of the splitting kernels gives its Python reference's bits, and refuses unsafe arguments."""
+"""Every build of the splitting kernels gives Python's bits, and refuses unsafe arguments."""
 
 import numpy as np
 import pytest
