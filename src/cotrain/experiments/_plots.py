@@ -125,7 +125,11 @@ def plot_learning_curve(
     ax = _axes(ax)
     position = sum(line.get_gid() == "curve" for line in ax.get_lines())
     colour, name = _COLOURS[position % len(_COLOURS)], _as_text(label or "this run")
-    style = {"color": colour, "linestyle": ("-", "--", "-.")[position % 3], "gid": "curve"}
+    style: dict[str, Any] = {
+        "color": colour,
+        "linestyle": ("-", "--", "-.")[position % 3],
+        "gid": "curve",
+    }
     if not result.curve:
         counts = np.array([(record.n_labels, record.n_draws) for record in result.history])
         ax.step(*counts.T, where="post", label=name, **style)
