@@ -53,7 +53,10 @@ def test_trees_do_not_spoil_what_a_line_learns():
 def test_texts_of_few_words_need_no_trees():
     views = TableViews(kinds={"text": "text"}).fit_transform(
         {
-            "text": ["a pump is working well now and so on", "the fan is not, but other things are"]
+            "text": [
+                "a pump is working well after repairs",
+                "fans hum, yet motors rattle, belts slip, gears grind, valves leak",
+            ]
             * 20
         }
     )

@@ -55,8 +55,7 @@ class ViewScale:
             counts = np.unique(some.indices, return_counts=True)[1]
             is_tabular = 2 * counts[counts > len(some) / 10].sum() > counts.sum()
             # A text of few words may pass for a table, but not once its rows have unit length.
-            squares = some.to_scipy().astype(np.float64).power(2).sum(axis=1)
-            suits_trees = is_tabular and not np.allclose(squares[squares > 0], 1, atol=1e-3)
+            suits_trees = is_tabular and not _has_unit_rows(some)
             shrinking = ColumnScaling.shrinking(some)
             return cls(columns, shrinking, True, 0.0, bool(is_tabular), bool(suits_trees))
         scaling = ColumnScaling.standardising(some)
@@ -113,8 +112,8 @@ def read_pool(views: Views) -> tuple[list[Rows], list[Columns]]:
         rows = _as_rows(X, number)
         columns.append(Columns(number, X, rows))
         rows = _checked(rows, number, isinstance(rows, Csr) and rows.shape[1] > _NARROW)
-        if isinstance(rows, Csr) and not is_mostly_empty(evenly_spaced(rows, sample_size(rows))):
-            rows = _checked(rows, number, sparse=False)  # a table, whose columns need centring
+        if isinstance(rows, Csr) and _is_full_table(evenly_spaced(rows, sample_size(rows))):
+            rows = _checked(rows, number, sparse=False)  # its columns need centring
         pool.append(rows)
     if _count_rows(pool) == 0:
         raise ValueError("the pool has no rows")
@@ -170,6 +169,15 @@ def windows(views: Sequence[Rows]) -> Iterator[slice]:
     """Cut the rows into spans that are small enough to copy."""
     length = window_length(*views)
     return (slice(start, start + length) for start in range(0, len(views[0]), length))
+
+
+def _is_full_table(rows: Rows) -> bool:
+    return not (is_mostly_empty(rows) or _has_unit_rows(cast(Csr, rows)))
+
+
+def _has_unit_rows(rows: Csr) -> bool:
+    squares = rows.to_scipy().astype(np.float64).power(2).sum(axis=1)
+    return bool(np.allclose(squares[squares > 0], 1, atol=1e-3))
 
 
 def _as_list(views: Views) -> list[Matrix]:
