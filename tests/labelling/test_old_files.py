@@ -96,3 +96,20 @@ def test_an_old_model_that_has_no_record_is_reviewed_and_can_be_made_again():
         cotrain("label", "t.csv", *options, "--columns", "note,age,plan,day", "--budget", 5).status
         == 0
     )
+
+
+def test_the_files_of_version_3_go_on():
+    truth = restore("text", "0.3.0")
+    assert cotrain("predict", "m.cotrain", "t.csv", "--out", "p.csv").json["n_answered"] == 11
+    command = (
+        "review",
+        "t.csv",
+        "--draft-column",
+        "guess",
+        "--columns",
+        "note",
+        "--out",
+        "drafts.csv",
+    )
+    assert cotrain(*command).json["n_labels"] == 5
+    assert cotrain(*command, person=knowing(truth)).json["done"]

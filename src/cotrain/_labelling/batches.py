@@ -75,7 +75,7 @@ def import_answers(paths: Sequence[Path], session: Session, options: ReadOptions
     """Take the new answers of all the files and count them, or take none if one is wrong."""
     problems: list[str] = []
     folders = dict(session.record.settings.get("folders", {}))
-    offers = []
+    offers: list[Offer] = []
     for path in paths:
         table = open_table(path, [_ID, _ANSWER], options.for_file(path))
         by = session.by or _source(path, session.record, folders)

@@ -158,7 +158,7 @@ class ModelDrafts(DraftSource):
         if self._has_record:
             is_at_home = n_here >= len(lost) and bool(n_here or ledger.record.examples)
         else:
-            is_at_home = np.count_nonzero(self.labels(classes) >= 0) >= len(model.known) > 0
+            is_at_home = int((self.labels(classes) >= 0).sum()) >= len(model.known) > 0
         examples = classes.spell([*ledger.record.examples, *(a for a in lost if a.review)])
         return (
             _Refit(model.features, sheet, tuple(classes.names), examples, seed)

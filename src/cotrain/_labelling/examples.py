@@ -60,4 +60,4 @@ def encode_examples(examples: Sequence[Answer], features: TableViews) -> list[Ma
                 )
             row |= dict.fromkeys(texts, " ".join(cells.values()))
         rows.append(row)
-    return features.transform(pa.Table.from_pylist(rows))
+    return list(features.transform(pa.Table.from_pylist(rows)))

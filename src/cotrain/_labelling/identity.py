@@ -239,7 +239,7 @@ class Rows:
         rows = self._match(answers, wanted, self.digests)
         if not (len(lost := np.flatnonzero(rows < 0)) and self.shown):
             return Found(rows, 0)
-        others = [answers[position] for position in lost]
+        others = [answers[position] for position in lost.tolist()]
         values = self._values_of(others, wanted[lost])
         rows[lost] = np.where(values == NO_VALUE, -1, self._match(others, values, self.values))
         return Found(rows, int(np.count_nonzero(rows[lost] >= 0)))

@@ -239,7 +239,7 @@ class TableModel(TableClassifier):
         return self.features.encoder_name
 
     def _encode(self, sheet: "Sheet") -> list[Matrix | None]:
-        return self.features.transform(sheet)
+        return list(self.features.transform(sheet))
 
     def _probabilities(self, views: Sequence[Matrix | None]) -> Floats:
         return self.classifier.predict_proba(views)

@@ -115,7 +115,7 @@ def review(
     inputs = [table, *(imports or []), *([model, record_path(model)] if model else [])]
     check_target(out, "--out", [*inputs, *filter(None, [questions])])
     plan = ReviewPlan(out, inputs, given, label_column, shared.person_named(by), restart, overwrite)
-    sent = questions and BatchOutput(questions, "--questions", inputs, overwrite=overwrite)
+    sent = BatchOutput(questions, "--questions", inputs, overwrite=overwrite) if questions else None
     options = shared.read_options(
         table, encoding, sheet, decimal, date_order, ignore_bad_cells, no_header
     )
