@@ -8,9 +8,9 @@ rows are asked about.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -297,14 +297,20 @@ def _without_twins(values: Integers, exact: Integers) -> Integers:
 
 
 def _loosely(texts: pa.Array) -> pa.Array:
-    """Each slow step sees only the cells that it could change."""
-    texts = pc.utf8_trim_whitespace(texts)
-    is_ascii = pc.string_is_ascii(texts)
-    wide = pc.utf8_lower(pc.utf8_normalize(texts.filter(pc.invert(is_ascii)), "NFC"))
-    texts = pc.replace_with_mask(pc.ascii_lower(texts), pc.invert(is_ascii), wide)
-    is_plain = pc.and_not(pc.ascii_is_printable(texts), pc.match_substring_regex(texts, "  "))
-    spaced = pc.replace_substring_regex(texts.filter(pc.invert(is_plain)), r"[\s\pZ]+", " ")
-    texts = pc.replace_with_mask(texts, pc.invert(is_plain), spaced)
-    may_be_idle = pc.ends_with(texts, "0")
-    plain = pc.replace_substring_regex(texts.filter(may_be_idle), _IDLE_ZEROS, r"\1\2")
-    return pc.replace_with_mask(texts, may_be_idle, plain)
+    texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts))
+    is_odd = pc.invert(pc.ascii_is_printable(texts))
+    texts = _where(is_odd, texts, lambda some: pc.utf8_lower(pc.utf8_normalize(some, "NFC")))
+    is_spaced = pc.or_(is_odd, pc.match_substring_regex(texts, "  "))
+    space = pa.scalar(" ", pa.large_string())
+    texts = _where(
+        is_spaced, texts, lambda some: pc.binary_join(pc.utf8_split_whitespace(some), space)
+    )
+    without_zeros = partial(pc.replace_substring_regex, pattern=_IDLE_ZEROS, replacement=r"\1\2")
+    return _where(pc.ends_with(texts, "0"), texts, without_zeros)
+
+
+def _where(mask: pa.Array, texts: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Let a slow step see only the cells that it could change."""
+    return (
+        pc.replace_with_mask(texts, mask, change(texts.filter(mask))) if mask.true_count else texts
+    )
