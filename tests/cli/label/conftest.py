@@ -15,7 +15,7 @@ def table(tmp_path, monkeypatch):
 
 @pytest.fixture
 def sit(run, monkeypatch):
-    """Run one sitting. Return its outcome, with the screen in place of standard error."""
+    """Run one session. Return its outcome, with the screen in place of standard error."""
 
     def sit(script, *options, command=COMMAND):
         screen = io.StringIO()

@@ -61,7 +61,7 @@ def test_skips_cost_no_budget_and_no_row_is_asked_twice(sit, table):
     assert len(set(lines_asked(outcome))) == 27
 
 
-def test_a_table_shorter_than_the_budget_ends_the_sitting(sit, table):
+def test_a_table_shorter_than_the_budget_ends_the_session(sit, table):
     write_csv(table, news(5))
     assert sit("." * 12).json["n_labels"] == 5
 
@@ -72,7 +72,7 @@ def test_quitting_at_once_saves_no_model_and_binds_to_nothing(sit, tmp_path):
     assert sit(".q", "--view2", "label").json["n_labels"] == 1
 
 
-def test_the_budget_seed_and_classes_can_change_between_sittings(sit):
+def test_the_budget_seed_and_classes_can_change_between_sessions(sit):
     asked = lines_asked(sit("." * 12))
     more = sit("." * 8, "--budget", 20, "--seed", 5, "--classes", "Other")
     assert (more.json["n_labels"], more.json["labels"]["Other"]) == (20, 0)
@@ -107,7 +107,7 @@ def test_the_columns_can_change_and_every_answer_stays(sit, tmp_path):
     assert sit("", "--export", "a.csv", command=["label", "--model", "m"]).json["n_exported"] == 6
 
 
-def test_a_decimal_mark_is_not_forgotten_between_sittings(sit, table):
+def test_a_decimal_mark_is_not_forgotten_between_sessions(sit, table):
     rows = [[f"{n % 9 + 1}.{n + 100}", "ab"[n % 2]] for n in range(40)]
     write_csv(table, rows, ["price", "city"], delimiter=";")
     command = ["label", "t.csv", "--classes", "x,y", "--columns", "price,city", "--model", "m"]
@@ -129,7 +129,7 @@ def test_near_copies_are_asked_once_and_only_equal_rows_share_the_answer(sit, ru
 def test_the_answers_and_model_of_version_1_resume(sit, run, table, tmp_path):
     samples = Path(__file__).parents[2] / "tables" / "samples"
     for suffix in "", ".answers":
-        shutil.copy(samples / f"sitting1.cotrain{suffix}", f"m{suffix}")
+        shutil.copy(samples / f"session1.cotrain{suffix}", f"m{suffix}")
     write_csv(table, news(40))
     assert run("predict", "m", "t.csv", "--out", "out.csv").status == 0
     assert all(row["prediction"] == row["label"] for row in read_csv(tmp_path / "out.csv"))
