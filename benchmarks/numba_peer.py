@@ -10,7 +10,8 @@ import math
 import numba
 import numpy as np
 
-jit = numba.njit(fastmath=True, error_model="numpy")
+# Nothing is allocated in the loops, so they are spared the counting of references to arrays.
+jit = numba.njit(fastmath=True, error_model="numpy", _nrt=False)
 inline = numba.njit(fastmath=True, error_model="numpy", inline="always")
 
 STREAK, SIGN, PROBE = range(3)

@@ -28,9 +28,12 @@ cdef enum Kind:
     WINDOW
     FREE
     SAMPLE
+    OPEN
     CONFIRM
 
-cdef dict KINDS = {"ask": ASK, "window": WINDOW, "free": FREE, "sample": SAMPLE, "confirm": CONFIRM}
+cdef dict KINDS = {
+    "ask": ASK, "window": WINDOW, "free": FREE, "sample": SAMPLE, "open": OPEN, "confirm": CONFIRM
+}
 
 cdef enum:
     MAX_RECORDS = 2048
@@ -170,7 +173,7 @@ cdef inline int64_t repeats(const Run* run, double surprise) noexcept nogil:
 cdef int find_row(Run* run, Found* found) except -1 nogil:
     cdef Source* source = &run.source
     cdef int64_t n_lacking, end, _turn, place = run.n_rows
-    if run.plan.kind == SAMPLE or run.plan.kind == CONFIRM:
+    if run.plan.kind in (SAMPLE, OPEN, CONFIRM):
         return place < source.n_rows and examine(run, place, found) != 0
     n_lacking = repeats(run, run.plan.surprise) if run.n_rounds else run.plan.n_lacking
     if not source.law:
@@ -256,6 +259,8 @@ cdef int play_round(Run* run, const Found* found) except -1 nogil:
     cdef int64_t* record = run.records + 4 * run.n_labels
     record[0], record[1], record[2], record[3] = found.place, label, found.signs[0], found.signs[1]
     run.n_labels += not implied
+    if kind == OPEN and label == -(run.plan.only_label or run.records[1]):
+        run.plan.max_rounds = 0
     return True
 
 

@@ -49,6 +49,16 @@ JOBS = {
         {},
     ),
     "a rare class": (reduction(learners.Intervals()), problems.Intervals(positive_rate=0.02), {}),
+    "a rare class, by mistakes": (
+        reduction(learners.Perceptron()),
+        problems.Halfspaces(5, 0.2, positive_rate=0.01),
+        {},
+    ),
+    "one class": (
+        reduction(learners.Perceptron()),
+        problems.Halfspaces(5, 0.2, positive_rate=1),
+        {},
+    ),
     "a label budget": (reduction(learners.Perceptron(), max_labels=37), SPHERE, {}),
     "a draw budget": (reduction(learners.Intervals(), max_draws=333), LINE, {}),
     "too many intervals": (reduction(learners.Intervals(max_intervals=4)), LINE, {}),

@@ -64,9 +64,8 @@ class StreamRun:
         self._offer_turn(question is not None)
         return question is not None
 
-    def _offer_turn(self, has_moved: bool) -> None:
-        is_due = has_moved and self.curve is None
-        self._is_kernels_turn = is_due and self.model.has_use_for_rounds()
+    def _offer_turn(self, is_due: bool) -> None:
+        self._is_kernels_turn = is_due and self.curve is None and self.model.has_use_for_rounds()
 
     def _end_step(self, question: Question | None, label: int) -> None:
         """Answer the question, if there is one, and add to the curve."""
@@ -148,6 +147,7 @@ class SkippingRun(StreamRun):
         position = self.model.next_row_id()
         (rows1, rows2, _), _ = self.stream.short_block_at(position)
         self.model.begin_stream(rows1, rows2, check=lambda: self._draw_skip(0, position))
+        self._offer_turn(True)
 
     def _skip_ahead(self, n_rows: int, position: int) -> None:
         try:

@@ -47,16 +47,18 @@ class Plan(NamedTuple):
         Wait for a disagreement, and step both learners together, with no label.
     ``"sample"``
         Read the next row's label, and teach both learners. Needs a chunk.
+    ``"open"``
+        The same, until both classes have been seen.
     ``"confirm"``
         Read the next row's label, which both views must have right. Needs a chunk.
     """
 
-    kind: Literal["ask", "window", "free", "sample", "confirm"]
+    kind: Literal["ask", "window", "free", "sample", "open", "confirm"]
     max_rounds: int = UNLIMITED
     #: The test's number j, the rows that its streak lacks, ln(delta), and a surprise s. Each round
     #: begins the next test, whose streak is L / s rows, where L = ln(2 j (j + 1) / delta).
     streak: tuple[int, int, float, float] = (1, 0, 0.0, 1.0)
-    #: If it is -1 or +1, a round of "confirm" must have this label.
+    #: The one class seen so far, or 0. A round of "confirm" must have it.
     only_label: int = 0
     #: No round begins after this long, so that Ctrl-C is heard.
     seconds: float = 0.05

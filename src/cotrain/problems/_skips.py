@@ -62,6 +62,8 @@ class Place:
 
     def skip(self, law: Any, values1: Array, values2: Array, n_rows: int) -> Skip:
         """Draw from a kernel's law, as the loop of rounds would at this place."""
+        if not n_rows:
+            return 0, 0, None
         n_agreed, n_positive, n_unseen, share, row = _dispatch.build.rounds.skip(
             law, values1, values2, self.key, self.position, n_rows
         )

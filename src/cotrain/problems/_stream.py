@@ -33,7 +33,10 @@ class ProblemStream:
         self.noise = LabelNoise(label_noise, seed)
         self.block_length = self._problem._block_length
         self._start = self._stop = -1  # the places in the stream that the current chunk spans
-        self._short_block = -1
+        self._short_block, self._short_length = -1, 0
+        if type(self._problem) is not UserProblem:  # which draws whole blocks anyway
+            length = max(4, _FEW_VALUES // self._problem._n_features)
+            self._short_length = min(length, self.block_length)
 
     def chunk_at(self, position: int) -> tuple[Chunk, int]:
         """Return a chunk that holds the row at this place, and that row's index in it."""
@@ -54,9 +57,8 @@ class ProblemStream:
 
     def short_block_at(self, position: int) -> tuple[Chunk, int]:
         """Do the same on another stream, whose blocks are short, for a run that skips."""
-        if isinstance(self._problem, UserProblem):  # which draws whole blocks anyway
+        if not (length := self._short_length):
             return self.chunk_at(position)
-        length = min(max(4, _FEW_VALUES // self._problem._n_features), self.block_length)
         block, index = divmod(position, length)
         if block != self._short_block:
             X1, X2, y = self._problem._draw(self._skip_keys[1], block % 2**63, length)

@@ -181,11 +181,14 @@ class LearnerPair:
 
     # Learning from labels.
 
+    @property
+    def learns_from_every_label(self) -> bool:
+        """Whether either learner does."""
+        return self.first.learns_from_every_label or self.second.learns_from_every_label
+
     def has_use_for(self, example: Example) -> bool:
         """Say whether a learner could gain from this labelled example."""
-        if self.first.learns_from_every_label or self.second.learns_from_every_label:
-            return True
-        return not example.both_right
+        return self.learns_from_every_label or not example.both_right
 
     def taught(self, examples: Sequence[Example], undo: Undo) -> Self:
         """Teach both learners examples that they predicted, or raise `NotRealizableError`."""

@@ -222,6 +222,8 @@ class Reduction(CertifiedModel):
             return 0
         if self._certificate.n_agreements_lacking:
             return self._play_disagreements(source, "ask")
+        if self._opens_on_mistakes():
+            return self._play_opening(source)
         # Step 3. The check of the draws must have seen the last row before the test ends.
         rounds = confirm(self._pair, source, self._certificate, ends=self._knows_draws)
         self._count_rounds(rounds.n_rows, rounds.answers, self._certificate.phase)
@@ -229,8 +231,32 @@ class Reduction(CertifiedModel):
             self._test_passed()
         if self._verdict:
             self._deferred = []
-        elif any(learner.learns_from_every_label for learner in self._pair):
+        elif self._pair.learns_from_every_label:
             self._append_undoably(self._deferred, *examples_of(rounds, source))
+        return rounds.n_rounds
+
+    def _may_have_rounds(self) -> bool:
+        return self._opens_on_mistakes() or super()._may_have_rounds()
+
+    def _opens_on_mistakes(self) -> bool:
+        """Say whether a class is yet to be seen, by learners that a right label does not move."""
+        certificate = self._certificate
+        is_opening = certificate.phase == "probe" and not all(certificate.classes_seen)
+        return is_opening and not self._pair.learns_from_every_label
+
+    def _play_opening(self, source: Source) -> int:
+        """Step 3, until both classes are seen. The last label of a test is left to `_on_answer`."""
+        certificate = self._certificate
+        negative, positive = certificate.classes_seen
+        n_labels = certificate.n_needed - certificate.n_done - 1
+        rounds = play(self._pair, source, Plan("open", n_labels, only_label=positive - negative))
+        for _, label, sign1, sign2 in rounds.answers.tolist():
+            if certificate.survives(label, both_right := sign1 == sign2 == label):
+                certificate.count_label(label, both_right)
+            else:
+                certificate.fail(label)
+        self._pair = rounds.pair
+        self._count_rounds(rounds.n_rows, rounds.answers, "probe")
         return rounds.n_rounds
 
     def _play_disagreements(self, source: Source, kind: Literal["ask", "window"]) -> int | None:

@@ -51,7 +51,7 @@ def run(
             break
         state.n_rows, state.n_rounds = found.place + 1, state.n_rounds + 1
         state.n_agreed = state.n_positive = 0
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or (plan.kind == "open" and state.has_both_classes()):
             break
     records = np.array(state.records, np.int64).reshape(-1, 4)
     streak = state.n_agreed, state.n_positive
@@ -94,7 +94,7 @@ class _Run:
 
     def find_row(self) -> _Found | None:
         source, place = self.source, self.n_rows
-        if self.plan.kind in ("sample", "confirm"):
+        if self.plan.kind in ("sample", "open", "confirm"):
             found = self._examine(place, *self._views(place)) if place < source.n_rows else None
             return found if found and all(found.signs) else None
         _, n_lacking, _, surprise = self.plan.streak
@@ -134,6 +134,9 @@ class _Run:
         if not implied:
             self.records.append((found.place, label, *found.signs))
         return True
+
+    def has_both_classes(self) -> bool:
+        return self.records[-1][1] == -(self.plan.only_label or self.records[0][1])
 
     def _views(self, place: int, n_rows: int = 1) -> tuple[Row, Row]:
         rows = slice(place, place + n_rows)
