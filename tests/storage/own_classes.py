@@ -1,10 +1,11 @@
-"""Classes of a user that are not marked `stored`. The pickles in golden/version2/own name them."""
+"""Classes and functions of a user. The pickles and files in golden/version2/own name them."""
 
 import numpy as np
 
 import cotrain
 from cotrain import learners
 from cotrain.protocol import AnswerReport
+from cotrain.storage import stored
 
 
 class EveryRow(cotrain.Model):
@@ -58,3 +59,25 @@ def first_is_positive(X):
 
 def second_is_positive(X):
     return X[:, 1] > 0
+
+
+class Believing(learners.BayesianHalfspace):
+    pass
+
+
+class Centred(learners.AnalyticCenter):
+    pass
+
+
+@stored("OwnStoredBelief", note="note")
+class StoredBelief(learners.BayesianHalfspace):
+    note = "mine"
+
+
+@stored("OwnStoredCentre", note="note")
+class StoredCentre(learners.AnalyticCenter):
+    note = "mine"
+
+
+class OwnReview(cotrain.Review):
+    pass

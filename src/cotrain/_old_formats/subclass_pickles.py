@@ -1,4 +1,4 @@
-"""Release 0.2's pickles of a user's subclass of a model that is not marked `stored`.
+"""Release 0.2's pickles of a user's subclass of a model or a learner that is not marked `stored`.
 
 Such a pickle holds the object's attributes, not its fields. Their values are of today's classes
 already, since each was unpickled by itself.

@@ -1,7 +1,7 @@
 """A Gaussian belief over a halfspace's weights. `kernels._python.belief` has the formulas."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,8 +23,19 @@ N_PRIOR_ROWS = 4096
 _RIDGE = 1e-3
 
 
+class _Unpickled(Halfspace):
+    """Opens the pickle of a subclass that is not marked `stored`, which holds bare attributes."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_pending" not in state:
+            from cotrain._old_formats.subclass_pickles import upgraded_attributes
+
+            vars(self).update(upgraded_attributes(type(self), state))
+
+
 @stored("BayesianHalfspace", annotated=True)
-class BayesianHalfspace(Halfspace):
+class BayesianHalfspace(_Unpickled):
     """Keep a Gaussian belief over the weights, and predict with its mean.
 
     It is the learner of halfspaces that survives wrong labels, and it needs no margin. In a model

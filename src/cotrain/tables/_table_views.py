@@ -93,7 +93,7 @@ class TableViews:
     _identity: EncoderIdentity | None
     _cache_folder: Unsaved[Path | None]
     _progress: Unsaved[bool | None]
-    _joined: bool
+    _joined: bool = False  # a subclass's pickle may lack it
 
     def __init__(
         self,

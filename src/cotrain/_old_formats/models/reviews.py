@@ -17,7 +17,19 @@ def count_no_attempts(record: Record) -> None:
 @upgrades("Review")
 def gather_terms(record: Record) -> None:
     """It keeps its draw and the whole of delta. The rows that it never checked stay known."""
-    old = record.fields["rule"].fields
+    rule = Record("ReviewRule", dict(record.fields["rule"].fields))
+    gather_the_queue(rule)
+    fields = rule.fields
+    fields["terms"].fields["epsilon"] = record.fields.pop("epsilon")
+    answers = fields["answers"][np.isfinite(fields["uniforms"])]
+    record.fields |= {"rule": rule, "is_spent": bool((answers != MISSING).any())}
+
+
+@upgrades("ReviewRule")
+def gather_the_queue(record: Record) -> None:
+    """The pickle of a subclass of `Review` opens its rule first, before epsilon is known."""
+    if "lane" not in (old := record.fields):
+        return
     lane, uniforms = old["lane"].fields, old["checks"].fields["uniforms"]
     is_known = np.isinf(uniforms)
     earlier = np.where(is_known, np.maximum(lane["labels"], MISSING), MISSING)
@@ -33,9 +45,8 @@ def gather_terms(record: Record) -> None:
         "twins": None,
         "reorder_at": lane["refit_at"],
     }
-    epsilon = record.fields.pop("epsilon")
-    terms = {"epsilon": epsilon, "delta": old["delta"], "seed": 0, "recall": None}
-    rule = {
+    terms = {"epsilon": 0.0, "delta": old["delta"], "seed": 0, "recall": None}
+    record.fields = {
         "queue": Record("ReviewQueue", queue),
         "terms": Record("ReviewTerms", terms),
         "attempt": 1,
@@ -43,8 +54,6 @@ def gather_terms(record: Record) -> None:
         "uniforms": uniforms,
         **{name: old[name] for name in ("level", "answers", "first_answers")},
     }
-    record.fields["rule"] = Record("ReviewRule", rule)
-    record.fields["is_spent"] = bool((old["answers"][~is_known] != MISSING).any())
 
 
 @upgrades("SavedReview")
