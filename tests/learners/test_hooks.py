@@ -62,3 +62,27 @@ def test_no_kernel_learns_in_place_of_an_override(convert):
     learner = Doubling()
     learner.update(convert([[1.0, 3.0]]), 1)
     assert learner.weights.tolist() == [2, 6]
+
+
+def test_by_default_no_row_is_skipped_past_an_override_of_advance():
+    class Counting(Reduction):
+        n_seen = 0
+
+        def _advance(self, rows1, rows2):
+            n_rows, asks = super()._advance(rows1, rows2)
+            self.n_seen += n_rows
+            return n_rows, asks
+
+    model = Counting(learners.Perceptron(), epsilon=0.01, independence=1)
+    result = simulate(model, problems.Halfspaces(dim=4, margin=0.2))
+    assert (result.stop_reason, result.n_draws) == ("certified", model.n_seen)
+
+
+def test_a_problems_own_sample_is_drawn_from_and_its_inherited_promise_is_checked():
+    class Copied(problems.Halfspaces):
+        def sample(self, n, seed=0):
+            X1, _, y = super().sample(n, seed)
+            return X1, X1, y
+
+    model = Reduction(learners.Perceptron(), epsilon=0.01, independence=1)
+    assert simulate(model, Copied(dim=4)).stop_reason == "promise_broken"

@@ -59,3 +59,9 @@ def require(module: str, extra: str) -> ModuleType:
             f"this needs {error.name}, which comes with the '{extra}' extra: "
             f"run pip install '.[{extra}]' in a clone of cotrain"
         ) from error
+
+
+def overrides(instance: object, method: str) -> bool:
+    """Say whether a method of one of the library's classes is overridden in a user's subclass."""
+    owners = [cls for cls in type(instance).__mro__ if method in vars(cls)]
+    return bool(owners) and owners[0].__module__.partition(".")[0] != "cotrain"

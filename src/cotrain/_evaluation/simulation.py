@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from numbers import Real
 
-from cotrain._data.checks import as_flag
+from cotrain._data.checks import as_flag, overrides
 from cotrain._evaluation.runs import PoolRun, SkippingRun, StreamRun
 from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.contention import ContentionSampling
@@ -101,7 +101,7 @@ def simulate(
 def _begin(
     model: Model, stream: ProblemStream, skip_ahead: bool | None, track_error: bool
 ) -> StreamRun:
-    if skip_ahead is not False:
+    if skip_ahead or (skip_ahead is None and not overrides(model, "_advance")):
         try:
             return SkippingRun(model, stream, track_error, insists=bool(skip_ahead))
         except CannotSkipError:
@@ -115,6 +115,8 @@ def _knowing(model: Model, problem: Sampler) -> AbstractContextManager[None]:
     """Tell a certified model which of its terms the problem is known to keep."""
     if not isinstance(model, CertifiedModel):
         return nullcontext()
+    if isinstance(problem, Problem) and overrides(problem, "sample"):
+        return nullcontext()  # what it inherits may not be true of its own rows
     stated = getattr(problem, "independence", None)
     # The rows of a run that skips ahead are mostly disagreements, and would seem to drift.
     draws = isinstance(problem, Problem) or hasattr(problem, "disagreements")

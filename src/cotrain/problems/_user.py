@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cotrain._data.checks import as_real
+from cotrain._data.checks import as_real, overrides
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.labels import as_scalar, class_index
 from cotrain._data.rows import as_rows
@@ -64,7 +64,9 @@ def as_problem(problem: Sampler, classes: Sequence[Label] = (-1, 1)) -> Problem:
     """Return any problem as one of the library's, or raise TypeError if it is none at all."""
     if isinstance(problem, Paired) and tuple(classes) == problem.classes[::-1]:
         raise ValueError(f"these rows need a model with classes={problem.classes}, in that order")
-    return problem if isinstance(problem, Problem) else UserProblem(problem, classes)
+    if isinstance(problem, Problem) and not overrides(problem, "sample"):
+        return problem
+    return UserProblem(problem, classes)
 
 
 class UserProblem(Problem):
