@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 
 from cotrain.tables import _limits as limits
 from cotrain.tables._errors import TableError
-from cotrain.tables._formats import ReadOptions, open_table, write_extended, write_table
+from cotrain.tables._formats import ReadOptions, open_table, write_table
 from cotrain.tables._sheet import Sheet
+from tests.tables.test_real_files import write_extended
 
 EXTENSIONS = [".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"]
 WANTED = ["title", "body"]

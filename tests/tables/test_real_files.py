@@ -24,7 +24,7 @@ from cotrain._labelling.labels import read_labels
 from cotrain.tables import TableViews
 from cotrain.tables import _limits as limits
 from cotrain.tables._errors import TableError
-from cotrain.tables._formats import ReadOptions, open_table, write_extended, write_table
+from cotrain.tables._formats import ReadOptions, mixed_table, open_table, write_chunks, write_table
 from cotrain.tables._sheet import Sheet
 
 NAMES = ["title", "body"]
@@ -39,6 +39,10 @@ def sheet_at(path, columns=None, **options):
 
 def read(path, columns=None, **options):
     return {name: list(cells) for name, cells in sheet_at(path, columns, **options).cells.items()}
+
+
+def write_extended(path, table, names, additions):
+    write_chunks(path, [table.extended(names, mixed_table(names, list(additions)).columns)])
 
 
 def copied(source, target, added="x"):

@@ -142,14 +142,3 @@ def write_table(
     table = Table(str(path), choices=choices or {}).holding(data, np.arange(len(data)))
     write_chunks(path, [table], into)
     return table.notes
-
-
-def write_extended(
-    path: Path,
-    table: Table,
-    names: Sequence[str],
-    additions: Iterable[Sequence[Cell]],
-    into: Path | None = None,
-) -> None:
-    """Write `table` with more columns: their `names`, and their cells for each of its rows."""
-    write_chunks(path, [table.extended(names, mixed_table(names, list(additions)).columns)], into)
