@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from cotrain import IntervalCoTraining, Reduction, SelfTaughtCoTraining, learners, problems
+from cotrain import IntervalCoTraining, Reduction, Review, SelfTaughtCoTraining, learners, problems
 
 TERMS = {"epsilon": 0.05, "independence": 1}
 NOISY = {**TERMS, "noise": 0.1, "max_labels": 500}
@@ -109,3 +109,18 @@ def test_an_interrupted_answer_leaves_both_learners_as_they_were(convert):
     assert state(told)[1] != state(model)[1]
     for trial in interrupted_copies(model, lambda each: each.tell(question.id, 1)):
         assert state(trial) == state(model if trial.pending else told)
+
+
+@pytest.mark.parametrize("row", [0, 1], ids=["a correction", "a new answer"])
+def test_an_interrupted_answer_is_in_all_of_a_reviews_books_or_in_none(row):
+    review = Review([0, 1, 2] * 4, epsilon=0.1)
+    review.tell(0, 1)
+    review.ask(12)
+
+    def books(review):
+        return review.result, review.labels.tolist(), set(review.pending)
+
+    told = copy.deepcopy(review)
+    told.tell(row, 2)
+    for trial in interrupted_copies(review, lambda trial: trial.tell(row, 2)):
+        assert books(trial) in (books(review), books(told))

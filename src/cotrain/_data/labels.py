@@ -54,8 +54,10 @@ def class_array(classes: tuple[Label, ...]) -> Array:
 
 def as_scalar(label: Label) -> Label:
     """Unwrap a scalar of NumPy or Arrow, or the one cell in a row of a column of labels."""
-    if type(label) in (int, str):
+    if type(label) in (int, str, bool):
         return label
+    if isinstance(label, np.generic):
+        return label.item()
     if isinstance(label, np.ndarray) and label is np.ma.masked:  # np.ma is slow to import
         return None
     if hasattr(label, "as_py"):

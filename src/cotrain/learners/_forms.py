@@ -16,12 +16,14 @@ from cotrain.kernels import _dispatch, _threads
 class Form(ABC):
     """The arrays of one view's hypothesis. They are the learner's own: do not write to them."""
 
+    __slots__ = ()
+
     @abstractmethod
     def scan(self, rows: Rows, other: Self, other_rows: Rows) -> tuple[int, int]:
         """Count the rows before the first disagreement or unusable row, and the positive ones."""
 
 
-@dataclass
+@dataclass(slots=True)
 class LinearForm(Form):
     """A halfspace."""
 
@@ -71,7 +73,7 @@ class LinearForm(Form):
         return _threads.map_parts(apply, len(rows), count_values(rows) + count_values(other_rows))
 
 
-@dataclass
+@dataclass(slots=True)
 class StepsForm(Form):
     """A union of intervals on the line."""
 
@@ -91,7 +93,7 @@ class StepsForm(Form):
             return kernel(dense(rows), self.edges, dense(other_rows), other.edges, tolerance)
 
 
-@dataclass
+@dataclass(slots=True)
 class FormulaForm(Form):
     """A formula over features of 0 and 1."""
 
@@ -102,7 +104,7 @@ class FormulaForm(Form):
         return kernel(as_bits(rows), self.formula, as_bits(other_rows), other.formula)
 
 
-@dataclass
+@dataclass(slots=True)
 class TableForm(Form):
     """The class of each of finitely many points."""
 

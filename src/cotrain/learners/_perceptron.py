@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +27,7 @@ class RowStepper(Halfspace, ABC):
             return super().with_labels(rows, labels, undo)
         # A copy of all the weights would cost far more than a sparse step.
         touched = np.append(rows.compact().indices, -1)
-        undo.append(partial(self._weights.put, touched, self._weights[touched]))
+        undo.append((self._weights.put, touched, self._weights[touched]))
         learner = self._clone()
         learner._step_through(rows, labels, self._weights)
         return learner

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, MutableSequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 from weakref import WeakSet
 
@@ -214,7 +213,7 @@ class ActiveLearner(ABC):
         """
         undo = self._undo_log = Undo()
         for part in self._changing_parts():
-            undo.append(partial(setattr, part, "__dict__", part.__dict__.copy()))
+            undo.append((setattr, part, "__dict__", part.__dict__.copy()))
         try:
             outcome = step(*arguments)
             undo.clear()
@@ -229,7 +228,7 @@ class ActiveLearner(ABC):
 
     def _append_undoably(self, items: MutableSequence[_T], *added: _T) -> None:
         """Within a step, add to a list that is too long to copy each time."""
-        self._undo_log.append(partial(items.__delitem__, slice(len(items), None)))
+        self._undo_log.append((items.__delitem__, slice(len(items), None)))
         items.extend(added)
 
     # The bookkeeping.
@@ -254,11 +253,11 @@ class ActiveLearner(ABC):
         self._close_question(id)
 
     def _add_question(self, question: Question) -> None:
-        self._undo_log.append(partial(self._pending.pop, question.id, None))
+        self._undo_log.append((self._pending.pop, question.id, None))
         self._pending[question.id] = question
 
     def _close_question(self, id: int) -> None:
-        self._undo_log.append(partial(self._pending.setdefault, id, self._pending[id]))
+        self._undo_log.append((self._pending.setdefault, id, self._pending[id]))
         del self._pending[id]
 
     def _open_next(self, query: Callable[[], Question | None]) -> Question | None:

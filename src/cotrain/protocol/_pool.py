@@ -81,7 +81,10 @@ class BatchLearner(PoolLearner):
 
     @abstractmethod
     def _on_change(self, row: int, answer: int) -> None:
-        """Note that a row now has this class number, or is `SKIPPED`, or is open: `MISSING`."""
+        """Note that a row now has this class number, or is `SKIPPED`, or is open: `MISSING`.
+
+        This runs in `_all_or_nothing`.
+        """
 
     def _reason(self, row: int) -> str:
         """Say, for the history, why a row is getting its first answer."""
@@ -94,26 +97,26 @@ class BatchLearner(PoolLearner):
 
     def _settle(self, row: int, answer: int) -> None:
         """Close a row's question, if it has one, and give it what `_on_change` takes."""
-        history, places, added = self._history, self._places, []
+        self._all_or_nothing(self._enter, row, answer)
+
+    def _enter(self, row: int, answer: int) -> None:
+        history, places = self._history, self._places
         place = places.get(row)
         if place is None and answer >= 0:
             label, reason = self._classes[answer], self._reason(row)
-            added = [LabelRecord(row, label, len(history) + 1, self._n_draws, reason)]
+            self._undo_log.append((places.pop, row, None))
+            places[row] = len(history)
+            record = LabelRecord(row, label, len(history) + 1, self._n_draws, reason)
+            self._append_undoably(history, record)
         elif place is not None and answer < 0:
             later = [replace(each, n_labels=each.n_labels - 1) for each in history[place + 1 :]]
-            history = [*history[:place], *later]
-            places = {record.id: number for number, record in enumerate(history)}
+            self._history = [*history[:place], *later]
+            del self._places
         elif place is not None and history[place].label != self._classes[answer]:
-            history = list(history)  # earlier results share the list
-            history[place] = replace(history[place], label=self._classes[answer])
+            self._amend(place, label=self._classes[answer])
         self._on_change(row, answer)
-        # No call follows, so Ctrl-C cannot land between these.
-        history += added
-        if added:
-            places[row] = added[0].n_labels - 1
-        self._history, self._places = history, places
         if row in self._pending:
-            del self._pending[row]
+            self._close_question(row)
 
     @cached_property
     def _places(self) -> dict[int, int]:

@@ -9,7 +9,6 @@ A component whose example is skipped offers its next one.
 
 import math
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,7 +104,7 @@ class CommonalityLearner(BinaryPoolLearner):
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         component = self._ends.searchsorted(self._position, "right")
-        self._undo_log.append(partial(self._signs.put, component, 0))
+        self._undo_log.append((self._signs.put, component, 0))
         self._signs[component] = 1 if answer else -1
         self._move_to(int(self._ends[component]))
         return AnswerReport("component")

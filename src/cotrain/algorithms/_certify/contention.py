@@ -11,7 +11,6 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -197,7 +196,7 @@ class ContentionSampling(ActiveLearner):
                 f"row {index} of X{error.view} has changed since the first call"
             ) from None
         question = Question(index, index)
-        self._undo_log.append(partial(self._asked.pop, index, None))
+        self._undo_log.append((self._asked.pop, index, None))
         self._asked[index] = example.rows
         self._queue = self._queue[1:]
         return question
@@ -232,7 +231,7 @@ class ContentionSampling(ActiveLearner):
         # The next candidate takes its place in the batch, if there is one.
         if self._is_last_candidate() and len(self._history) > self._n_fitted:
             self._close_batch(self._answers())
-        self._undo_log.append(partial(self._asked.setdefault, id, self._asked[id]))
+        self._undo_log.append((self._asked.setdefault, id, self._asked[id]))
         del self._asked[id]
         self._append_undoably(self._skipped, id)
 

@@ -1,8 +1,15 @@
 """Algorithm 3: Co-Halving.
 
-draw unlabeled rows, and build a cover of each view's class from them
-run Algorithm 1, each view predicting with the majority of the members that fit the labels
-when no member fits: double the rows, and build the cover again
+    1. draw unlabeled rows, and build a cover of each view's class from them
+    2. run Algorithm 1, each view predicting with the majority of the members that fit the labels
+    3. when no member fits: double the rows, and build the cover again
+
+As in the paper, this is Algorithm 1 with a certain learner, so there is no loop here. The learner
+is `learners.Halving`: its `_take_unlabeled` is step 1, `_predict` and `_learn` are the vote and the
+halving of step 2, and `_double_if_empty` is step 3. `Reduction._warm_up` draws the rows for it.
+
+The paper also stops by hand when one member is left, and tests that pair. Here Algorithm 1 goes on
+and tests it, and step 3 takes the place of the paper's fresh start.
 """
 
 from collections.abc import Iterable
@@ -60,7 +67,8 @@ class CoHalving(Reduction):
     ) -> None:
         covers = cover, cover if cover2 is None else cover2
         super().__init__(
-            *map(Halving, covers),
+            Halving(covers[0]),
+            Halving(covers[1]),
             epsilon=epsilon,
             independence=independence,
             delta=delta,

@@ -1,10 +1,15 @@
 """Algorithms 2 and 4: co-training a union of k intervals.
 
-1. label an initial sample, and take the hulls of its runs of positives
-repeat:
-    2. count the disagreements in a window of rows
-    3. if there are too many: buy the label of the next one, teach both views, and begin again
-       otherwise check the pair with fresh labels, as Algorithm 1 does, and return it
+    1. label an initial sample, and take the hulls of its runs of positives
+    repeat:
+        2. count the disagreements (the paper's COUNT_U) in a window of n rows (COUNT_T)
+        3. if their share is independence * epsilon / 8 or more:
+               buy the label of the next one, teach both views, and begin again
+           otherwise check the pair with fresh labels, as Algorithm 1 does, and return it
+
+Each view is a `learners.Intervals("hull")`, which keeps its labels and takes the hulls again after
+each. That one rule builds the first hypothesis and gives all the paper's updates: a positive
+extends an interval or begins one, and a negative splits one. A `Window` holds the counts of step 2.
 """
 
 import math
@@ -112,8 +117,9 @@ class IntervalCoTraining(Reduction):
                 self._certificate.count_rows(n_rows, n_positive, n_disagreed)
                 return n_rows, False
 
-        # Step 3: after a failed window, ask about the next disagreement. After a passed one the
-        # paper returns, but a thin sample can leave both views constant, so labels check the pair.
+        # Step 3 is Algorithm 1's. After a failed window it asks about the next disagreement. After
+        # a passed one the paper returns, but a thin sample can leave both views constant, so labels
+        # check the pair.
         return super()._advance(rows1, rows2)
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
@@ -121,7 +127,7 @@ class IntervalCoTraining(Reduction):
             return super()._on_answer(id, answer)
         assert self._asked is not None
         example = self._asked.labelled(2 * answer - 1)
-        self._teach(example)
+        self._teach(example)  # step 1: each view takes its hulls again
         self._certificate.restart_as_first()
         return AnswerReport("sample", *example.mistakes)
 

@@ -114,10 +114,10 @@ class LearnerPair:
         assert isinstance(form2, StepsForm)
         return form1.tally(rows1, form2, rows2, tolerance=len(rows1))
 
-    def examine(self, rows1: Rows, rows2: Rows) -> Example:
-        """Copy the first row and predict it, or raise `BadRowError`."""
+    def examine(self, rows1: Rows, rows2: Rows, index: int = 0) -> Example:
+        """Copy one row and predict it, or raise `BadRowError` as if it were the first."""
         if len(rows1) > 1:
-            rows1, rows2 = rows1[:1], rows2[:1]
+            rows1, rows2 = rows1[index : index + 1], rows2[index : index + 1]
         signs = _sign(self.first, rows1, view=1), _sign(self.second, rows2, view=2)
         return Example((copy_row(rows1, 0), copy_row(rows2, 0)), signs)
 

@@ -1,24 +1,26 @@
 """Algorithm 1: the reduction from active co-training to online learning.
 
     repeat:
-        1. draw rows while the views agree
+        1. draw rows while the views agree, until the streak has the paper's n rows
         2. at a disagreement: buy its label, teach both learners, and begin again
-        3. after a long streak, buy fresh labels: a few if both classes were predicted, else many
+        3. after a full streak, buy fresh labels: a few if both classes were predicted, else many
            at a mistake: teach both learners, and begin again
         4. try to refute the promise of independence; a mistake there counts as in step 3
            if it stands: return the pair
 
-Step 4 is not in the paper, which takes the promise on trust.
+The paper's pseudocode returns at once if both classes were predicted. The few labels are from its
+proof, and rule out the negated target. Step 4 is not in the paper, which trusts the promise.
 
 `Model` runs the loop: it calls `_advance` with the next rows, and `_on_answer` with each label. The
-certificate knows which step is due, and `cotrain.certificate` says why each lasts long enough.
+counts are in a `Certificate`: its `streak_length` is the paper's n, and its `count_agreements`
+tests at the end of a streak whether both classes were predicted often enough.
 """
 
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any, Literal, cast
 
-from cotrain._data.rows import Rows
+from cotrain._data.rows import BadRowError, Rows
 from cotrain._data.types import Label
 from cotrain.algorithms._certify.certified import CertifiedModel
 from cotrain.algorithms._certify.pair import Example, LearnerPair
@@ -93,8 +95,8 @@ class Reduction(CertifiedModel):
     _pair: LearnerPair
     _certificate: Certificate
     _asked: Example | None  # the row of the open question
-    # Labelled rows that the test survived. They wait for its end, since a learner that saw them
-    # might move.
+    # Labelled rows that the test survived. The paper deletes them, but some learners gain from
+    # them. They wait for the test's end, since a learner that saw them might move.
     _deferred: list[Example]
     _query_rule: Any
 
@@ -157,6 +159,7 @@ class Reduction(CertifiedModel):
         self._pair = self._pair.started(width1, width2, self._seed)
 
     def _advance(self, rows1: Rows, rows2: Rows) -> tuple[int, bool]:
+        """Consume some rows. Return how many, and whether to buy the label of the last."""
         if self._pair.wants_unlabeled():
             return self._warm_up(rows1, rows2), False
 
@@ -170,10 +173,17 @@ class Reduction(CertifiedModel):
             n_agreed, n_positive = self._pair.scan(rows1, rows2)
             if n_agreed:
                 self._extend_streak(n_agreed, n_positive)
+            if n_agreed == len(rows1):
                 return n_agreed, False
 
             # Step 2: buy the label of a disagreement.
-            return 1, self._ask_unless_implied(self._pair.examine(rows1, rows2))
+            try:
+                example = self._pair.examine(rows1, rows2, n_agreed)
+            except BadRowError:
+                if n_agreed:  # these stay consumed, and the next call refuses the row
+                    return n_agreed, False
+                raise
+            return n_agreed + 1, self._ask_unless_implied(example)
 
         # Step 3: buy the label of a fresh row. The certificate has counted the classes that the
         # streak predicted, and so knows how many it needs.
@@ -184,22 +194,22 @@ class Reduction(CertifiedModel):
         # Step 4: the check of the promise reads rows, and may pick one to ask about.
         n_rows, asks = self._advance_check(rows1, rows2)
         if asks:
-            self._asked = self._pair.examine(rows1[n_rows - 1 :], rows2[n_rows - 1 :])
+            self._asked = self._pair.examine(rows1, rows2, n_rows - 1)
         return n_rows, asks
 
     def _on_answer(self, id: int, answer: int) -> AnswerReport:
         assert self._asked is not None
         certificate, example = self._certificate, self._asked.labelled(2 * answer - 1)
         report = AnswerReport(self._why_asked(example), *example.mistakes)
-        if self._check.is_running:
+        if self._check.is_running:  # step 4
             survives = self._survives_check(example.both_right)
-        else:
+        else:  # step 2, where one view is always wrong, or step 3
             survives = certificate.survives(example.label, example.both_right)
             if survives and certificate.count_label(example.label, example.both_right):
-                self._test_passed()  # step 3 found no mistake
+                self._test_passed()  # step 3 found no mistake, so go on to step 4
         if not survives:
             self._teach(example)  # a mistake, in step 2, 3 or 4
-        elif self._verdict:
+        elif self._verdict:  # the run ends, and `predict` is the pair that it returns
             self._deferred = []
         elif self._pair.has_use_for(example):
             self._append_undoably(self._deferred, example)
@@ -301,7 +311,7 @@ class Reduction(CertifiedModel):
         if n_rows:
             self._extend_streak(*self._pair.scan(rows1[:n_rows], rows2[:n_rows]))
         if asks := n_rows < n_agreed:
-            self._asked = self._pair.examine(rows1[n_rows:], rows2[n_rows:])
+            self._asked = self._pair.examine(rows1, rows2, n_rows)
         return n_rows + asks, asks
 
     # The rest of the protocol.

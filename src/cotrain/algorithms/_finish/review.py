@@ -288,6 +288,7 @@ class Review(BatchLearner):
             else:
                 self._model.tell(row, self._classes[label])
         self._is_spent = True
+        self._undo_log.append(self._rule.undoing(row))
         self._rule.record(row, answer)
 
     @property

@@ -22,6 +22,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
@@ -126,6 +127,15 @@ class StoppingRule:
             if self.queue.is_passed[row]:
                 self._owed[row] = None
         self._is_counted = True
+
+    def undoing(self, row: int) -> tuple[Any, ...]:
+        """Return the entry of an `Undo` that takes back the next `record` of this row."""
+        return self._put_back, row, self.answers[row], self._first_answers[row], row in self._owed
+
+    def _put_back(self, row: int, answer: int, first_answer: int, is_owed: bool) -> None:
+        self.answers[row], self._first_answers[row], self._is_counted = answer, first_answer, False
+        if is_owed:
+            self.demand(row)
 
     def demand(self, row: int) -> None:
         """Do not stop before this open row has been answered. A file does not keep that."""

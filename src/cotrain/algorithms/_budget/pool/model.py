@@ -316,7 +316,9 @@ class PoolCoTraining(Reviewable):
     def _on_change(self, row: int, answer: int) -> None:
         label = max(answer, MISSING)
         if label != self._labels[row]:
-            self._lessons += [(row, label)]
+            self._append_undoably(self._lessons, (row, label))
+        for marks in self._labels, self._skipped:
+            self._undo_log.append((marks.put, row, marks[row]))
         self._labels[row], self._skipped[row] = label, answer == SKIPPED
 
     def _is_settled(self, row: int) -> bool:
