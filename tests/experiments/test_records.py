@@ -4,6 +4,7 @@ import csv
 import errno
 import os
 import shutil
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 
 from cotrain import learners
 from cotrain.experiments import summarize, sweep
+from cotrain.experiments._records import RecordsFile
 from tests.experiments.samples import release_0_2_0
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*begun by an earlier release")
@@ -248,3 +250,21 @@ def test_a_second_sweep_cannot_write_to_a_file_in_use(path):
 
     sweep("halfspaces", "perceptron", **{**GRID, "seeds": 3}, out=path, progress=intrude)
     assert (len(refusals), len(rows_of(path))) == (1, 10)
+
+
+def test_the_first_accent_brings_a_byte_order_mark_and_the_records_still_resume(path):
+    before, template = rows_of(path), rows_of(path)[0]
+    names = [f"r{n:016}" for n in range(3)]
+    with RecordsFile(path).appending([], []) as records:
+        for name, learner in zip(names, ["plain", "naïve", "über"], strict=True):
+            records.add(template | {"run": name, "learner": learner})
+            assert path.read_bytes().count(BOM_UTF8) == (learner != "plain")
+        with pytest.raises(ValueError, match="another sweep"), RecordsFile(path).appending([], []):
+            pass
+    assert rows_of(path)[: len(before)] == before
+    assert [row["learner"] for row in rows_of(path)[-3:]] == ["plain", "naïve", "über"]
+    path.write_bytes(path.read_bytes().removeprefix(BOM_UTF8))
+    with RecordsFile(path).appending([], []) as records:
+        assert set(names) <= records.outcomes.keys()
+    assert path.read_bytes().startswith(BOM_UTF8)
+    assert resume(path)[1] == 0

@@ -115,16 +115,22 @@ class RecordsFile:
         """Get ready to add records with these columns, in place of any for the ``redone`` runs."""
         self._add_columns(columns)
         stale = self.outcomes.keys() & redone
-        if self.is_edited or stale or not self._content.endswith((b"\n", b"\r")):
+        is_legible = self._content.isascii() or self._content.startswith(BOM_UTF8)
+        if self.is_edited or stale or not (is_legible and self._content.endswith((b"\n", b"\r"))):
             if self._path.exists():
                 self._open().close()
             self._rewrite(stale)
-        with self._open() as self._file:
-            self._identity, self._synced_at = os.fstat(self._file.fileno()), time.monotonic()
-            try:
-                yield self
-            finally:
-                os.fsync(self._file.fileno())
+        self._begin()
+        try:
+            yield self
+        finally:
+            if not self._file.closed:
+                with self._file:
+                    os.fsync(self._file.fileno())
+
+    def _begin(self) -> None:
+        self._file = self._open()
+        self._identity, self._synced_at = os.fstat(self._file.fileno()), time.monotonic()
 
     def add(self, record: Record) -> None:
         """Put a record on disk."""
@@ -132,7 +138,13 @@ class RecordsFile:
         if not os.path.samestat(self._identity, self._path.stat()):
             raise ValueError(f"{self._path} was replaced during the sweep; run the sweep again")
         cells = [_text(v) if isinstance(v, str) else v for v in map(record.get, self._header)]
-        self._file.write(_lines([cells]))
+        if not (line := _lines([cells])).isascii() and not self._content.startswith(BOM_UTF8):
+            with self._file:
+                self._file.seek(0)
+                content = self._file.read()
+            self._replace(BOM_UTF8 + content)
+            self._begin()
+        self._file.write(line)
         self._file.flush()
         if time.monotonic() > self._synced_at + _SECONDS_PER_SYNC:
             os.fsync(self._file.fileno())
@@ -158,10 +170,15 @@ class RecordsFile:
     def _rewrite(self, stale: set[str]) -> None:
         header = self._header
         rows = [row for row in self._rows if row[header.index("run")] not in stale]
-        mark = BOM_UTF8 if self._content.startswith(BOM_UTF8) else b""  # Excel needs its own back
-        self._content = mark + _lines([header, *rows])
+        lines = _lines([header, *rows])
+        # Without the mark Excel garbles accents, and with it some programs misread the first name.
+        is_marked = self._content.startswith(BOM_UTF8) or not lines.isascii()
+        self._replace(BOM_UTF8 * is_marked + lines)
+
+    def _replace(self, content: bytes) -> None:
+        self._content = content
         with replacing(self._path) as scratch:
-            scratch.write_bytes(self._content)
+            scratch.write_bytes(content)
 
     def _parse(self) -> None:
         end = max(self._content.rfind(b"\n"), self._content.rfind(b"\r")) + 1 or None
