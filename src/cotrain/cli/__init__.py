@@ -1,13 +1,10 @@
 """The command line. A command is a function in a file of its own, with heavy imports inside it."""
 
-import atexit
 import errno
-import gc
 import os
 import sys
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -28,11 +25,6 @@ _UsageError = typer.BadParameter.__base__
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A mistake of the user's gets one line, and the status 2."""
-    if arguments is None:
-        # This is the whole process, so its exit need not search every module for garbage.
-        atexit.register(gc.freeze)
-        if {"label", "review", "predict"} & set(sys.argv[1:2]) and "--help" not in sys.argv:
-            _hide_pandas_from_arrow()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if hasattr(sys.stdout, "reconfigure"):  # a user's text may not fit the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -58,20 +50,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     sys.exit(status if isinstance(status, int) else 0)
-
-
-def _hide_pandas_from_arrow() -> None:
-    """Arrow imports pandas on first use, if it can. That is slow, and no file needs it."""
-
-    class Refuser:
-        def find_spec(self, name: str, *_: object) -> None:
-            if name == "pandas":
-                raise ModuleNotFoundError(name)
-
-    sys.meta_path.insert(0, refuser := Refuser())
-    with suppress(ImportError):
-        import_module("pyarrow").scalar(0)
-    sys.meta_path.remove(refuser)
 
 
 def _app(first_argument: str = "") -> typer.Typer:
