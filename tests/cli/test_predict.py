@@ -301,3 +301,44 @@ def test_an_audit_passes_over_the_rows_that_get_no_prediction():
     frame.loc[:4, ["title", "body"]] = None
     found = cotrain.audit(cotrain.load("m"), frame, frame["label"], epsilon=0.5)
     assert (found.n_rows, found.accuracy) == (len(ROWS) - 5, 1)
+
+
+@pytest.mark.parametrize(
+    ("usual", "late"), [("{}", "{}%"), ("{}", "0:{}"), ("${}", "{}"), ("0:{}", "{}")]
+)
+def test_a_chunk_in_another_unit_is_not_read_as_the_rest(run, monkeypatch, usual, late):
+    table = write_csv(Path("t.csv"), [[n, "ab"[n > 30]] for n in range(60)], ["size", "label"])
+    run("label", table, "--columns", "size", "--label-column", "label", "--model", "n")
+    write_csv(table, [[usual.format(50)]] * 1200 + [[late.format(50)]] * 900, ["size"])
+    arguments = "predict", "n", table, "--out", "o.csv", "--ignore-bad-cells"
+    whole = set(run(*arguments).err.splitlines()), Path("o.csv").read_bytes()
+    in_small_chunks(monkeypatch)
+    assert (set(run(*arguments).err.splitlines()), Path("o.csv").read_bytes()) == whole
+    assert re.search("line 1202 .* 899 more", run(*arguments[:5]).err)
+
+
+def test_a_loaded_model_takes_a_row_of_a_frame_or_an_iterator_of_records():
+    model, frame = cotrain.load("m"), pd.DataFrame(ROWS, columns=HEADER)
+    assert list(model.predict(frame.iloc[2])) == [ROWS[2][3]]
+    assert list(model.predict(iter(frame.to_dict("records")))) == [row[3] for row in ROWS]
+
+
+def test_a_program_that_calls_main_can_still_give_arrow_its_frames():
+    program = """
+import contextlib, sys, cotrain.cli
+sys.argv[1:] = "predict m news.csv --out out.csv".split()
+with contextlib.suppress(SystemExit):
+    cotrain.cli.main()
+import pandas, pyarrow
+assert pyarrow.array(pandas.Series([1.0, None])).null_count == 1
+"""
+    subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert Path("out.csv").exists()
+
+
+def test_the_remedy_for_minus_one_works_in_examples(run):
+    rows = [["very bad", -1], ["just so", 0], ["very good", 1]]
+    examples = write_csv(Path("e.csv"), rows, ["body", "label"])
+    command = "label", "news.csv", "--columns", "body", "--examples", examples, "--model", "n"
+    assert "--classes" in run(*command, "--questions", "q.csv").err
+    assert run(*command, "--questions", "q.csv", "--classes=-1,0,1").status == 0

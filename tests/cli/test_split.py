@@ -264,3 +264,8 @@ def test_a_solver_that_dies_gets_one_line_with_the_way_round(run, monkeypatch, t
     outcome = run("split", "monotone", "--tau", "3/16", "--time-limit", 600)
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert "status 9. Use method='search'" in outcome.err
+
+
+def test_a_workbook_is_refused_with_a_remedy_that_works(run, tmp_path):
+    pd.DataFrame([[0, 1], [1, 0]]).to_excel(tmp_path / "h.xlsx")
+    assert "save it as CSV" in run("split", tmp_path / "h.xlsx").err

@@ -37,7 +37,7 @@ class _Keyboard(io.TextIOBase):
         self.person, self.screen = person, screen
 
     def readline(self):
-        line = re.match(r"\d+", self.screen.getvalue().rpartition("| line ")[2])[0]
+        line = re.match(r"(?s).*\| (?:line|row) (\d+)", self.screen.getvalue())[1]
         return f"{self.person(int(line) - 2, self.screen)}\n"
 
 

@@ -113,3 +113,31 @@ def test_the_files_of_version_3_go_on():
     )
     assert cotrain(*command).json["n_labels"] == 5
     assert cotrain(*command, person=knowing(truth)).json["done"]
+
+
+def restore_workbook():
+    """Release 0.2.0 showed the region of three rows in four as empty, since it is merged."""
+    shutil.copytree(Path(__file__).with_name("version-0.2.0") / "merged", ".", dirs_exist_ok=True)
+    assert "" in column(read("back.csv"), "region")
+    return column(read("done.csv"), "truth")
+
+
+def test_answers_and_batches_of_rows_under_a_merged_cell_go_on():
+    truth, label = restore_workbook(), ("label", "t.xlsx", "--model", "m.cotrain")
+    assert cotrain("predict", "m.cotrain", "t.xlsx", "--out", "p.csv").json["n_answered"] == 12
+    report = cotrain(*label, "--export", "now.csv").json
+    assert (report["n_labels"], report["n_out"]) == (12, 4)
+    assert sorted(column(read("now.csv"), "row")) == sorted(column(read("back.csv"), "row"))
+    assert all(column(read("now.csv"), "region"))
+    write("out.csv", [q | {"answer": truth[int(q["row"]) - 2]} for q in read("out.csv")])
+    assert cotrain(*label, "--import", "out.csv").json["n_labels"] == 16
+    assert cotrain("predict", "m.cotrain", "t.xlsx", "--out", "p.csv").json["n_answered"] == 16
+
+
+def test_a_paused_review_of_rows_under_a_merged_cell_goes_on():
+    restore_workbook()
+    review = "review", "t.xlsx", *REVIEW[2:]
+    report = cotrain(*review).json
+    assert (report["n_labels"], report["attempt"]) == (3, 1)
+    assert cotrain(*review).json["n_labels"] == 3
+    assert cotrain("label", "t.xlsx", "--model", "m.cotrain").json["n_labels"] >= 12

@@ -228,7 +228,8 @@ def test_dates_with_dots_are_read_in_the_order_that_is_stated_or_shown(sheet_of)
         ("t.jsonl", '{"a": "é"}', "x", True),
         ("t.csv", "a\ne\n", "é", True),
         ("t.csv", "\ufeffa\ne\n", "x", True),
-        ("t.csv", "a\né\n", "é", False),
+        ("t.csv", "a\né\n", "x", True),
+        ("t.csv", "a\ne\n", "x", False),
         ("t.jsonl", '{"a": "e"}', "x", False),
     ],
 )
@@ -296,3 +297,46 @@ def test_the_last_chunk_has_a_say_in_a_parquet_column_s_type(
     monkeypatch.setattr("cotrain.tables._formats.json._CHARACTERS_AT_ONCE", 1)
     write_table(path := tmp_path / "t.jsonl", ["x"], [[first], [last]])
     assert pq.read_table(copied(path, tmp_path / "out.parquet"))["x"].to_pylist() == expected
+
+
+def test_text_that_is_merged_across_nameless_columns_is_no_caption(merged):
+    rows = [["text", None, None, "label"], ["one"], ["two", None, None, "x"], ["three"]]
+    path = merged(rows, "A1:C1", "A2:C2", "A3:C3", "A4:C4")
+    assert read(path)["text"] == ["one", "two", "three"]
+
+
+def test_a_caption_of_two_rows_is_left_out_with_a_note(merged):
+    path = merged([["a", "b"], ["p", "q"], ["Source: the census"], [], ["r", "s"]], "A3:B4")
+    assert read(path) == {"a": ["p", "r"], "b": ["q", "s"]}
+    assert "row 3" in open_table(path, [], ReadOptions()).notes[0]
+
+
+@pytest.mark.parametrize(("first", "last"), [("refused", "5"), ("rather not", "rather not")])
+def test_a_word_for_no_answer_does_not_make_a_header_of_the_first_row(tmp_path, first, last):
+    rows = [f"a,{first},{first}", *["b,1,2"] * 20, f"c,{last},{last}"]
+    (tmp_path / "t.csv").write_text("\n".join(["who,age,pay", *rows]))
+    assert read(tmp_path / "t.csv")["age"][0] == first
+
+
+@pytest.mark.parametrize(("orient", "name"), [("index", "1"), ("split", "text")])
+def test_a_lone_column_of_pandas_is_a_column(tmp_path, orient, name):
+    pd.Series(["a b", "c d"], name="text").to_json(tmp_path / "t.json", orient=orient)
+    assert read(tmp_path / "t.json") == {name: ["a b", "c d"]}
+
+
+@pytest.mark.parametrize(
+    "tail", [" 18.00", " 18.00.00", " klo 18.00", ", 18:00 Uhr", " \u0433., 18:00", " r. 18:00"]
+)
+def test_a_date_with_dots_may_have_its_country_s_time(sheet_of, tail):
+    assert sheet_of(day=["31.01.2024" + tail]).values("day", "date").tolist() == [45322.75]
+
+
+@pytest.mark.parametrize("odd", ["-99", "-100", "\u22121", "[0 1]", 'c("0", "1")', "0\u30011"])
+def test_other_tools_marks_for_none_or_several_never_become_classes(sheet_of, odd):
+    with pytest.raises(TableError, match="line 4"):
+        read_labels(sheet_of(label=["0", "1", odd]), "label")
+
+
+def test_a_mark_for_none_is_no_label_once_the_classes_are_named(sheet_of):
+    sheet = sheet_of(label=["0", "-100", "[None]"])
+    assert list(read_labels(sheet, "label", ["0", "1"])) == ["0", "", ""]

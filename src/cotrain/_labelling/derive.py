@@ -10,7 +10,14 @@ import numpy as np
 
 from cotrain._labelling.classes import Classes, find_classes, known_labels, settle_classes
 from cotrain._labelling.examples import encode_examples
-from cotrain._labelling.identity import Rows, digests, sketches, taken, texts_of_answers
+from cotrain._labelling.identity import (
+    Rows,
+    digests,
+    fingerprint,
+    sketches,
+    taken,
+    texts_of_answers,
+)
 from cotrain._labelling.jobs import Job, prepare
 from cotrain._labelling.ledger import Ledger, column_offers, column_source, settled_answers
 from cotrain._labelling.model import AnsweredRows, TableClassifier, TableModel
@@ -212,7 +219,13 @@ def _has_changed(record: AnswerRecord, rows: Rows) -> bool:
     if set(map(name_key, before + record.settings.get("ids", []))) == set(
         map(name_key, rows.shown)
     ):
-        return record.source.fingerprint != rows.fingerprint
+        if record.source.fingerprint == rows.fingerprint:
+            return False
+        if record.answers and all(answer.value is not None for answer in record.answers):
+            return True
+        from cotrain._old_formats.merged_cells import as_read_then
+
+        return record.source.fingerprint != fingerprint(as_read_then(rows.sheet))
     # Digests of different columns cannot be compared.
     return bool((rows.find([a for a in record.answers if not a.review]).rows < 0).any())
 

@@ -17,7 +17,9 @@ from cotrain.tables._sheet import Sheet
 _NAMES_OF_LABELS = ("label", "class", "answer")
 
 
-def read_examples(path: Path, options: ReadOptions, label_columns: Sequence[str]) -> list[Answer]:
+def read_examples(
+    path: Path, options: ReadOptions, label_columns: Sequence[str], classes: Sequence[str]
+) -> list[Answer]:
     """Read a table of examples, whose classes are in one of `label_columns` or a usual column."""
     wanted = [*label_columns, *_NAMES_OF_LABELS]
     table = open_table(path, wanted, options.for_file(path))
@@ -37,7 +39,7 @@ def read_examples(path: Path, options: ReadOptions, label_columns: Sequence[str]
             path.name,
             "file",
         )
-        for row, label in enumerate(read_labels(sheet, column))
+        for row, label in enumerate(read_labels(sheet, column, classes))
         if name_key(label)
     ]
     if not examples:

@@ -217,6 +217,18 @@ class Rows:
         Each is matched on the columns that it was given for: exactly, or else by value where that
         is one to one. If the table lacks some of those columns, the rest must single out one row.
         """
+        rows, n_by_value = self._find_all(answers)
+        if self.sheet.table.format == "xlsx" and any(answer.value is None for answer in answers):
+            from cotrain._old_formats.merged_cells import unmerged
+
+            if (sheet := unmerged(self.sheet)) is not self.sheet:
+                then = Rows(sheet, self.shown, self.kinds, self.conventions)._find_all(answers).rows
+                for at, (answer, row) in enumerate(zip(answers, then.tolist(), strict=True)):
+                    is_better = row >= 0 and (rows[at] < 0 or self.number(row) == answer.row)
+                    rows[at] = row if is_better and answer.value is None else rows[at]
+        return Found(rows, n_by_value)
+
+    def _find_all(self, answers: Sequence[Answer]) -> Found:
         by_columns = defaultdict(list)
         for position, answer in enumerate(answers):
             by_columns[tuple(answer.cells)].append(position)

@@ -14,11 +14,12 @@ from cotrain.tables._names import name_key
 from cotrain.tables._sheet import Sheet
 
 _ZEROS_AFTER_POINT = re.compile(r"\.0*$|(?<=\.\d)(\d*?)0+$")
-_NESTED = re.compile(r"\{.*\}|[\[(]\s*[\[({'\"].*[\])]", re.DOTALL)
-_NEGATIVE = re.compile(r"-[\d.,]+")
+_NESTED = re.compile(r"\{.*\}|c?[\[(]\s*[\[({'\"].*[\])]|\[[\d.]+( +[\d.]+)+ *\]", re.DOTALL)
+_FOR_NONE = re.compile(r"[-\u2212](1|9+|100)")
+_NEGATIVE = re.compile(r"[-\u2212][\d.,]+")
 # These join labels and do little else. The others are common within one label, too.
 _PLAIN_JOINS = "#|;"
-_JOINS = (*_PLAIN_JOINS, ",", "/", "+", "&", " and ", " ")
+_JOINS = (*_PLAIN_JOINS, ",", "\u3001", "/", "+", "&", " and ", " ")
 
 
 def read_labels(sheet: Sheet, name: str, classes: Sequence[str] = ()) -> Cells:
@@ -38,8 +39,10 @@ def read_labels(sheet: Sheet, name: str, classes: Sequence[str] = ()) -> Cells:
             raise TableError(f"{cite(row)}, which is {len(listed)} labels; a row takes one")
         is_number = cells.is_number[row] and "e" not in text
         label = _ZEROS_AFTER_POINT.sub(r"\1", text) if is_number else "".join(listed)
-        if known and name_key(label) == "-1" and "-1" not in known:
-            note(f"{cite(row)}, which is none of the classes; every -1 there is read as no label")
+        if known and _FOR_NONE.fullmatch(key := name_key(label)) and key not in known:
+            note(
+                f"{cite(row)}, which is none of the classes; every {key} there is read as no label"
+            )
             label = ""
         labels.append(label)
     keys = dict(zip(map(name_key, labels), first_rows, strict=True))
@@ -53,7 +56,7 @@ def read_labels(sheet: Sheet, name: str, classes: Sequence[str] = ()) -> Cells:
 def _listed(text: str) -> list[str]:
     """Return the items of a list as JSON or Python prints it, or else the text alone."""
     if text.startswith("[") and text.endswith("]"):
-        for spelling in (text, text.replace("'", '"')):
+        for spelling in (text, text.replace("'", '"'), text.replace("None", "null")):
             with suppress(ValueError, RecursionError):
                 return [text_of(item) for item in json.loads(spelling)]
     return [text]
@@ -63,13 +66,13 @@ def _doubt(key: str, keys: Collection[str]) -> str | None:
     """Return why a label may be no class, and the remedy, given all the labels of its column."""
     if _NESTED.fullmatch(key):
         return "is a record or a list, not a label; put each row's class in a column of its own"
-    if key == "-1":
+    if _FOR_NONE.fullmatch(key):
         others = sorted(set(keys) - {key})
-        if others in (["1"], ["+1"]) or any(map(_NEGATIVE.fullmatch, others)):
+        if others in ([key[1:]], [f"+{key[1:]}"]) or any(map(_NEGATIVE.fullmatch, others)):
             return None
         return (
             f"may be a class or stand for no label; name the classes ({listing(others)}) with "
-            "--classes, and -1 among them only if it is one"
+            f"--classes, and {key} among them only if it is one"
         )
     for join in _JOINS:
         parts = [part for part in map(str.strip, key.strip("[]()").split(join)) if part]

@@ -53,6 +53,9 @@ class Prediction:
 
     def _extended(self, read: Callable[[], Iterator[Table]], format: str) -> Iterator[Table]:
         evidence = self._evidence(read())
+        if any(len(each.units) > 1 for each in evidence.values()):
+            # Each chunk went by its own commonest unit, and must go by the file's.
+            evidence = self._evidence(replace(chunk, evidence=evidence) for chunk in read())
         step = _PROBABILITIES_AT_ONCE // len(self.model.classes)
         names: list[str] = []
         for chunk in read():

@@ -62,7 +62,7 @@ class Request:
         """Read the file of examples, if there is one."""
         if self.examples is None:
             return []
-        return read_examples(self.examples, self.options, self._label_columns())
+        return read_examples(self.examples, self.options, self._label_columns(), self.classes or ())
 
     def _label_columns(self) -> list[str]:
         return [name for name in (self.label_column, self.known_labels) if name is not None]

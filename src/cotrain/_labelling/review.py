@@ -282,11 +282,11 @@ def _load(rows: Rows, record: AnswerRecord, plan: ReviewPlan) -> tuple[PausedRev
         return saved, False
     is_known = any(attempt.out == name for attempt in record.attempts)
     if saved is not None or (not is_known and has_content(record_path(plan.out))):
-        from cotrain._old_formats import reviews
+        from cotrain._old_formats import merged_cells, reviews
 
         if isinstance(saved, reviews.SavedReview):
             number, classes = reviews.adopt(plan.out, saved, record), list(saved.review.classes)
-            is_same = saved.origin[1] == fingerprint(rows.sheet)
+            is_same = saved.origin[1] == fingerprint(merged_cells.unmerged(rows.sheet))
             witness = _witness(rows) if is_same else []
             state = PausedReview(saved.rule, classes, record.id, number, 0, witness)
             return state, is_same and reviews.wrote(plan.out, saved, rows)

@@ -7,6 +7,7 @@ from pathlib import Path
 from cotrain._data.text import unguarded
 from cotrain._labelling.identity import Rows, near_copies, texts_of
 from cotrain._labelling.record import Answer, AnswerRecord, Attempt, read_record, record_path
+from cotrain._old_formats.merged_cells import unmerged
 from cotrain.algorithms._finish import Review
 from cotrain.algorithms._finish.rule import StoppingRule, Terms
 from cotrain.storage import stored
@@ -70,7 +71,7 @@ def wrote(out: Path, saved: SavedReview, rows: Rows) -> bool:
             [unguarded(text_of(cell)) for cell in new.cells[:-2]]
             == [unguarded(text_of(cell)) for cell in old.cells]
             and unguarded(text_of(new.cells[-2])) in labels
-            for old, new, labels in zip(sheet.table.rows(), copied, allowed, strict=True)
+            for old, new, labels in zip(unmerged(sheet).table.rows(), copied, allowed, strict=True)
         )
     return False
 

@@ -38,7 +38,10 @@ class FoldedRows(KnownRows):
     def find(self, sheet: "Sheet", n_before: int = 0) -> Integers:
         if not (self.features and len(self) and set(self.columns) <= sheet.cells.keys()):
             return np.full(len(sheet), -1)
-        order, wanted = np.argsort(self.digests), _digests(sheet, self.columns, self.features)
+        from cotrain._old_formats.merged_cells import unmerged
+
+        order = np.argsort(self.digests)
+        wanted = _digests(unmerged(sheet), self.columns, self.features)
         at = order[self.digests.searchsorted(wanted, sorter=order).clip(max=len(order) - 1)]
         return np.where(self.digests[at] == wanted, self.labels[at], -1)
 

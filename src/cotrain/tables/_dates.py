@@ -28,6 +28,9 @@ _DAY_AND_TIME = re.compile(r"(.*?)(?:[, t]+(?:at )?(\d\d?:\d\d.*))?", re.DOTALL)
 # A date that has lost its format is a spreadsheet's count of days, or Unix seconds or milliseconds.
 _COUNTS = {r"\d{5}(\.\d+)?": 1, r"\d{9,10}": 86_400, r"-?\d{12,13}": 86_400_000}
 _UNIX_DAY_ZERO = 25_569
+# Some countries write the time with dots too, or put a word for "year" or "o'clock" after it.
+_DOTTED_TIME = re.compile(r"(?<=\.\d{4}),? (?:klo |kl\. )?(\d\d?)\.(\d\d)(\.\d\d)?$")
+_IDLE_WORD = re.compile(r"(?<=\d) ?(uhr|\u0433\.|r\.)")
 _WORD = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]{3})[a-z]*")
 
 
@@ -55,10 +58,15 @@ def _days(text: str, order: str, day_of: Callable[[str, str], date | None]) -> f
         if text[4:5] == text[7:8] == "-" or (len(text) == 8 and text.isdigit()):
             moment = datetime.fromisoformat(text)
     with suppress(ValueError):
-        parts = not moment and len(text) <= _LONGEST and _DAY_AND_TIME.fullmatch(text.lower())
+        parts = not moment and len(text) <= _LONGEST and _DAY_AND_TIME.fullmatch(_plain(text))
         if parts and (day := day_of(parts[1], order)):
             moment = datetime.combine(day, _time(parts[2] or "0:00"))
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _DAY_ZERO) / _DAY if moment else np.nan
+
+
+def _plain(text: str) -> str:
+    text = _IDLE_WORD.sub("", text.lower())
+    return _DOTTED_TIME.sub(lambda m: f" {m[1]}:{m[2]}{(m[3] or '').replace('.', ':')}", text)
 
 
 def _day(text: str, order: str) -> date | None:

@@ -1,6 +1,6 @@
 """Tables that are in memory already: frames of pandas, Polars or Arrow, columns, and records."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,10 @@ def frame_table(frame: Any, wanted: Iterable[str] | None = None) -> Table:
 
 
 def _columns(frame: Any) -> tuple[list[Any], list[Any]]:
+    if isinstance(frame, Iterator):
+        frame = list(frame)
+    elif hasattr(frame, "iloc") and frame.ndim == 1 and frame.index.inferred_type == "string":
+        frame = [frame.to_dict()]  # One row of a pandas frame.
     if isinstance(frame, Mapping):
         if not any(isinstance(cells, str) or not np.iterable(cells) for cells in frame.values()):
             return list(frame), list(frame.values())

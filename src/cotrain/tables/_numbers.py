@@ -3,7 +3,8 @@
 A spelling is judged on the whole column: ``1,234`` alone is ambiguous, but not beside ``12,5``.
 """
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -44,16 +45,19 @@ class Evidence:
     """What a column shows of its convention. That of a file is the sum of that of its chunks.
 
     `has_doubly_marked` says that a cell is like ``1,200,000`` or ``1.234,5``, which is no slip.
+    `units` counts the numbers by their currency and unit, which is a colon for a time.
     """
 
     n_misfits: dict[str, int]
     n_conflicts: int
     has_doubly_marked: bool
+    units: Counter[str]
 
     def __add__(self, other: "Evidence") -> "Evidence":
         n_misfits = {key: n + other.n_misfits[key] for key, n in self.n_misfits.items()}
         is_marked = self.has_doubly_marked or other.has_doubly_marked
-        return Evidence(n_misfits, self.n_conflicts + other.n_conflicts, is_marked)
+        n_conflicts = self.n_conflicts + other.n_conflicts
+        return Evidence(n_misfits, n_conflicts, is_marked, self.units + other.units)
 
     def convention(self) -> str | None:
         """Return the convention that more cells fit, if there is one."""
@@ -75,6 +79,7 @@ class Readings:
     values: dict[str, Floats]
     is_missing: Booleans
     has_doubly_marked: bool = False
+    units: Counter[str] = field(default_factory=Counter)
 
     def misfits(self, convention: str) -> Integers:
         """Return the rows that hold something that `convention` cannot read."""
@@ -88,7 +93,7 @@ class Readings:
     def evidence(self) -> Evidence:
         """Return what these cells show of their convention."""
         n_misfits = {convention: len(self.misfits(convention)) for convention in self.values}
-        return Evidence(n_misfits, len(self.conflicts()), self.has_doubly_marked)
+        return Evidence(n_misfits, len(self.conflicts()), self.has_doubly_marked, self.units)
 
     def share_read(self) -> float:
         """Return the share of the filled cells that either convention can read."""
@@ -102,8 +107,8 @@ def missing(cells: Cells) -> Booleans:
     return _matches(pc.utf8_trim_whitespace(cells.text), _MISSING)
 
 
-def read_numbers(cells: Cells) -> Readings:
-    """Read `cells` with a decimal point and with a decimal comma."""
+def read_numbers(cells: Cells, units: Counter[str] | None = None) -> Readings:
+    """Read `cells` with a decimal point and a decimal comma. `units` are the whole column's."""
     if is_numeric(cells.array.type):
         # A single-precision 0.1 goes by way of its digits, to be the 0.1 of any other format.
         array = cells.array.cast(pa.string()) if cells.array.type == pa.float32() else cells.array
@@ -113,16 +118,16 @@ def read_numbers(cells: Cells) -> Readings:
     text = pc.utf8_trim_whitespace(cells.text)
     is_plain = _matches(text, _PLAIN)
     is_missing = ~is_plain if is_plain.all() else missing(cells)
-    if (is_plain | is_missing).all():
-        values = _read_plain(text, is_plain)
-    elif _matches(text, _CLOCK)[~is_missing].mean() > 0.5:
-        values = {mark: _read_clocks(text) for mark in (".", ",")}
+    unit = max(units, key=units.__getitem__) if units else None
+    if (is_plain | is_missing).all() and not unit:
+        values, units = _read_plain(text, is_plain), Counter({"": int(is_plain.sum())})
     else:
-        values = _read_dressed(text)
+        values, units = _read_dressed(text, unit)
     values[","] = np.where(cells.is_number, values["."], values[","])
     for reading in values.values():
         reading[np.isinf(reading)] = np.nan
-    return Readings(values, is_missing, bool(_matches(text.filter(~is_plain), _TWO_MARKS).any()))
+    is_marked = bool(_matches(text.filter(~is_plain), _TWO_MARKS).any())
+    return Readings(values, is_missing, is_marked, units)
 
 
 def _read_plain(text: pa.Array, is_plain: Booleans) -> dict[str, Floats]:
@@ -145,7 +150,7 @@ def _read_clocks(text: pa.Array) -> Floats:
     return seconds
 
 
-def _read_dressed(text: pa.Array) -> dict[str, Floats]:
+def _read_dressed(text: pa.Array, unit: str | None) -> tuple[dict[str, Floats], Counter[str]]:
     """Read numbers that may have grouped digits, an accountant's sign, a currency or a unit."""
     text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[\u2212\u2013]", "-")
     parts = pc.extract_regex(pc.replace_substring(text, "\u2019", "'"), _DRESSED)
@@ -154,15 +159,19 @@ def _read_dressed(text: pa.Array) -> dict[str, Floats]:
         fields = [pc.struct_field(parts, name).cast(pa.string()) for name in names]
         return pc.binary_join_element_wise(*fields, "").fill_null("")
 
+    # Only the commonest unit is read: "12k" beside "12" is not a twelve.
+    digits, is_clock = part("digits"), _matches(text, _CLOCK)
+    has_digits, units = _matches(digits, r"\d"), pc.if_else(is_clock, ":", part("currency", "unit"))
+    counts = Counter(units.filter(has_digits | is_clock).to_pylist())
+    unit = max(counts, key=counts.__getitem__, default="") if unit is None else unit
+    if unit == ":":
+        return {mark: _read_clocks(text) for mark in (".", ",")}, counts
     signs = part("sign", "inner_sign", "closing_sign")
     is_negative = _matches(signs, r"^(-|\(\))$")
     factor = np.where(is_negative, -1.0, 1.0)
     divisor = np.where(_matches(part("unit"), "^%$"), 100.0, 1.0)
-    digits = part("digits")
-    has_digits = _matches(digits, r"\d")
     fits = has_digits & (is_negative | _matches(signs, r"^\+?$"))
-    fits &= _has_usual_unit(part("currency", "unit"), has_digits)
-
+    fits &= np.asarray(pc.equal(units, unit), dtype=bool)
     values: dict[str, Floats] = {}
     for mark in (".", ","):
         bare = pc.replace_substring_regex(digits, _GROUPING[mark], "")
@@ -170,16 +179,7 @@ def _read_dressed(text: pa.Array) -> dict[str, Floats]:
             pc.replace_substring(bare, ",", "."), part("exponent"), ""
         )
         values[mark] = factor * _floats(number, fits & _matches(digits, _DIGITS[mark])) / divisor
-    return values
-
-
-def _has_usual_unit(units: pa.Array, has_digits: Booleans) -> Booleans:
-    """Mark the cells with the column's commonest unit: ``12k`` beside ``12`` is not a twelve."""
-    counts = pc.value_counts(units.filter(has_digits))
-    if not len(counts):
-        return has_digits
-    usual = counts.field("values")[int(np.argmax(counts.field("counts")))]
-    return np.asarray(pc.equal(units, usual), dtype=bool)
+    return values, counts
 
 
 def _matches(text: pa.Array, pattern: str) -> Booleans:

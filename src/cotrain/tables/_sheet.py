@@ -121,8 +121,10 @@ class Sheet:
     def readings(self, name: str, kind: str) -> Readings:
         """Return a column of numbers or dates as each convention would read it."""
         if (name, kind) not in self._readings:
-            read = read_numbers if kind == "number" else read_dates
-            self._readings[name, kind] = read(self.cells[name])
+            cells, whole = self.cells[name], self.table.evidence.get((name, kind))
+            units = whole.units if whole else None
+            found = read_numbers(cells, units) if kind == "number" else read_dates(cells)
+            self._readings[name, kind] = found
         return self._readings[name, kind]
 
     def vectors(self, name: str, size: int | None = None) -> Array:

@@ -23,9 +23,8 @@ def reading_text(
     try:
         file = path.open(encoding=encoding, newline="")
     except (LookupError, UnicodeError):
-        raise TableError(
-            f"--encoding {quoted(encoding)} is not known; a usual one is cp1252"
-        ) from None
+        cure = "check the file's name in it" if "=" in encoding else "a usual one is cp1252"
+        raise TableError(f"--encoding {quoted(encoding)} is not known; {cure}") from None
     with file:
         try:
             yield file

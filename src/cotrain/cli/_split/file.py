@@ -60,6 +60,8 @@ class _Line(NamedTuple):
 def read_table(path: Path, encoding: str, *, signs: bool | None = None) -> HypothesisTable:
     """Read the table at `path`. `signs` says whether -1 is the negative label."""
     limits.BYTES.check(path.stat().st_size, str(path))
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz"):
+        raise TableError(f"{path} is not a table of plain text; save it as CSV")
     with reading_text(path, encoding) as file:
         head = list(islice(file, _LINES_SAMPLED))
         separator = max(_SEPARATORS, key=lambda mark: _count_outputs(head, mark))

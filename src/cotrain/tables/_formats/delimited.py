@@ -227,24 +227,19 @@ def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
     names = first.data.column_names
     n_copied = is_copy * (len(names) - first.n_added)
     header = pa.Table.from_arrays([texts_array([name]) for name in names], names)
-    has_accents = np.zeros(len(names), dtype=bool)
+    # Without a mark Excel garbles accents, and with one some programs misread the first name.
+    is_marked = style.is_marked or not "".join(chain(*first.choices.values())).isascii()
     n_guarded = 0
     with TemporaryFile() as body:
         for data in chain([header, first.data], (chunk.data for chunk in chunks)):
             for batch in filter(len, data.to_batches(_CELLS_AT_ONCE // len(names) + 1)):
                 # All the columns end to end, since Arrow compiles a pattern afresh for each call.
                 cells = pa.concat_arrays(list(map(_as_text, batch.columns)))
-                is_ascii = np.asarray(pc.string_is_ascii(cells)).reshape(len(names), -1)
-                has_accents |= ~is_ascii.all(axis=1)
+                is_marked |= pc.string_is_ascii(cells).false_count > 0
                 cells, n_more = _guarded(cells, style, n_copied * len(batch))
                 n_guarded += n_more
                 body.write(_lines(cells, len(batch), style))
-        # Without a mark, Excel takes UTF-8 for the local code page; with one, many programs
-        # misread the first name. So ASCII gets none, nor does a copy of unmarked UTF-8.
-        is_awaited = not all(text.isascii() for texts in first.choices.values() for text in texts)
-        are_new = has_accents.any() and not has_accents[:n_copied].any()
-        if style.is_marked or is_awaited or are_new:
-            file.write(codecs.BOM_UTF8)
+        file.write(codecs.BOM_UTF8 * is_marked)
         body.seek(0)
         shutil.copyfileobj(body, file)
     if n_guarded:

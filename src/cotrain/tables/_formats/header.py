@@ -24,6 +24,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|totale:?|合
 _UNIT = re.compile(r"[-%$€£¥]|\(\D{1,12}\)|\[\D{1,12}\]")
 # What Qualtrics and SurveyMonkey write below the names.
 _OF_SURVEYS = re.compile(r'\{"importid":.*|open-ended response')
+_NO_UNIT = re.compile(r"\W*\d|(unknown|missing|refused|declined|pending|tb[acd]|not? .+)$")
 _FIGURE = re.compile(r"\W{0,3}\d[\W\dtze]*")
 
 
@@ -168,11 +169,14 @@ def _is_heading(
     for position, (key, name) in enumerate(zip(row, names, strict=True)):
         if not key or not (others := [other[position] for other in below if other[position]]):
             continue
+        is_unique = key not in others  # A word that comes again, such as "refused", is an answer.
         if sum(map(bool, map(_FIGURE.fullmatch, others))) > 0.9 * len(others):
             if _FIGURE.fullmatch(key):
                 return False
-            n_above_figures += not re.search(r"^\W*\d", key) and not missing(Cells.of([key]))[0]
-        if key not in others:
+            n_above_figures += is_unique and not (
+                _NO_UNIT.match(key) or missing(Cells.of([key]))[0]
+            )
+        if is_unique:
             n_other_signs += re.sub(r"[\W_]", "", key) == re.sub(r"[\W_]", "", name_key(name))
             n_other_signs += key.endswith("?") and not any("?" in other for other in others)
     is_lone_unit = is_first and n_above_figures == len(filled) == 1 < len(names)

@@ -81,6 +81,8 @@ def _rows_of_document(path: Path, file: TextIO, table: Table, wanted: set[str]) 
             return rows
         case {"columns": list(names), "data": list(rows), **rest} if rest.keys() <= {"index"}:
             return _named(rows, list(map(text_of, names)), table, rest.get("index"))
+        case {"name": name, "index": list(index), "data": list(cells), **rest} if not rest:
+            return _named([[cell] for cell in cells], [text_of(name) or "1"], table, index)
         case [list(first), *_]:
             if table.options.header:
                 raise TableError(
@@ -104,6 +106,8 @@ def _rows_within(value: dict[str, Any], table: Table, wanted: set[str]) -> list[
         return arrays[0]
     if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
         return _named(list(map(list, zip(*parts, strict=True))), list(value), table)
+    if all(map(str.isdigit, value)) and not has_names and not isinstance(parts[0], dict):
+        return _named([[part] for part in parts], ["1"], table, list(value))  # A lone column.
     if not all(isinstance(part, dict) for part in parts):
         return None
     inner = list({key: None for part in parts for key in part})

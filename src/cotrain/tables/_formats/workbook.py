@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from copy import copy
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -24,7 +25,7 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.styles.numbers import FORMAT_GENERAL, FORMAT_TEXT, is_date_format, is_timedelta_format
 from openpyxl.utils import get_column_letter, quote_sheetname
 from openpyxl.utils.datetime import from_excel
-from openpyxl.worksheet.cell_range import CellRange, MultiCellRange
+from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from cotrain.tables import _limits as limits
@@ -53,10 +54,11 @@ _is_date_format = lru_cache(is_date_format)
 
 
 class _Style(NamedTuple):
-    """The sheet's name, its merges below the header, and whether the workbook has any more."""
+    """The sheet's name, its merges below its `n_above` rows, and whether the workbook has more."""
 
     title: str
     merges: list[CellRange]
+    n_above: int
     is_partial: bool
 
 
@@ -86,10 +88,15 @@ def read(path: Path, blank: Table, wanted: set[str]) -> Iterator[Table]:
         n_above, names = _read_header(rows, header.position + 1, merges)
     note_doubts(blank, header._replace(position=max(0, n_above - 1)), names)
     merges = [merge for merge in merges if merge.min_row > n_above]
-    captions = [merge.min_row for merge in merges if not _spread(merge, rows, formats)]
-    for merge in merges:
-        merge.shift(row_shift=1 - n_above)
-    blank.style = _Style(sheet.title, merges, is_partial)
+    captions: list[int] = []
+    for merge in sorted(merges, key=lambda merge: merge.min_row):
+        if _is_caption(merge, rows, names):
+            captions += range(merge.min_row, merge.max_row + 1)
+            remark = "is merged across the table; it and any other such caption are left out"
+            blank.note(f"{blank.place(merge.min_row)} {remark}", topic="caption")
+        else:
+            _spread(merge, rows, formats)
+    blank.style = _Style(sheet.title, merges, n_above, is_partial)
     step, kind = max(HEAD_ROWS, _CELLS_AT_ONCE // width), pa.list_(pa.string())
     yield blank.holding(mixed_table(names, []), [], pa.array([], kind))
     for start in range(n_above, len(rows), step):
@@ -206,28 +213,34 @@ def _read_header(
     return last, names
 
 
-def _spread(merge: CellRange, rows: list[list[Cell]], formats: list[list[str | None]]) -> bool:
-    """Put a merged cell's value in all that it covers, unless it is a caption across the table."""
-    top, left, width = merge.min_row - 1, merge.min_col - 1, len(rows[0])
-    is_alone = sum(not is_empty(cell) for cell in rows[top]) == 1
-    if is_alone and merge.max_row == merge.min_row and merge.size["columns"] > max(1, width / 2):
+def _is_caption(merge: CellRange, rows: list[list[Cell]], names: list[str]) -> bool:
+    """Tell whether a merged cell is alone in its rows, and covers most of the named columns."""
+    if (n_covered := sum(map(bool, names[merge.min_col - 1 : merge.max_col]))) < 2:
         return False
+    cells = chain.from_iterable(rows[merge.min_row - 1 : merge.max_row])
+    return 2 * n_covered > sum(map(bool, names)) and sum(not is_empty(c) for c in cells) == 1
+
+
+def _spread(merge: CellRange, rows: list[list[Cell]], formats: list[list[str | None]]) -> None:
+    """Put a merged cell's value in all that it covers."""
+    top, left, width = merge.min_row - 1, merge.min_col - 1, len(rows[0])
     for grid in rows, formats:
         grid += [[None] * width for _ in range(len(grid), min(merge.max_row, _MOST_ROWS))]
         for row in grid[top : merge.max_row]:
             row[left : merge.max_col] = [grid[top][left]] * (min(merge.max_col, width) - left)
-    return True
 
 
 def write(file: BinaryIO, chunks: Iterator[Table], format: str) -> None:
     """Write one sheet, in which text is always text. A copy keeps number formats and merges."""
     first = next(chunks)
-    style = first.style if first.format == format else _Style("Sheet1", [], False)
+    style = first.style if first.format == format else _Style("Sheet1", [], 1, False)
     if style.is_partial:
         first.note(f"the copy has only the sheet {quoted(style.title)}, with values for formulas")
     workbook, names = openpyxl.Workbook(write_only=True), first.data.column_names
     with closing(workbook.create_sheet(style.title)) as sheet:
-        sheet.merged_cells = MultiCellRange(style.merges)
+        for merge in map(copy, style.merges):
+            merge.shift(row_shift=1 - style.n_above)
+            sheet.merged_cells.ranges.add(merge)
         for name, options in first.choices.items():
             _add_list(workbook, sheet, get_column_letter(names.index(name) + 1), options)
         rows = chain([(names, [])], chain.from_iterable(map(_with_formats, chain([first], chunks))))
