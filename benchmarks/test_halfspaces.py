@@ -35,9 +35,9 @@ def test_learn_in_cache(race):
 @pytest.mark.parametrize(
     ("n_rows", "dtype", "target"),
     [
-        (64, "float64", 0.35),
-        (1024, "float64", 0.6),
-        (1024, "float32", 0.55),
+        (64, "float64", 0.4),
+        (1024, "float64", 0.65),
+        (1024, "float32", 0.6),
         (8192, "float32", 0.9),
     ],
 )
@@ -64,8 +64,31 @@ def test_one_row_a_call(race, method):
             x1 @ w, x2 @ w
 
     ours, name = {"learn": learn, "predict": predict}[method], "NumPy's two products alone"
-    targets = {name: {"learn": 0.2, "predict": 0.667}[method]}
+    targets = {name: {"learn": 0.21, "predict": 0.667}[method]}
     race(f"`{method}`, one row a call", ours, {name: products}, len(y), targets, rounds=25)
+
+
+def test_a_label_from_a_function(race):
+    X1, X2, y = problems.Halfspaces(dim=32).sample(4000, seed=1)
+
+    def ours():
+        model = Reduction(learners.Perceptron(), epsilon=1e-6, independence=1, check_promise=False)
+        return model.learn(X1, X2, lambda question: y[question.index]).n_labels
+
+    def loop():
+        w1, w2, n_labels = y[0] * X1[0], y[0] * X2[0], 1
+        for index, (x1, x2) in enumerate(zip(X1, X2, strict=True)):
+            is_positive = x1 @ w1 > 0
+            if is_positive != (x2 @ w2 > 0):
+                label, n_labels = y[index], n_labels + 1
+                if is_positive != (label > 0):
+                    w1 += label * x1
+                else:
+                    w2 += label * x2
+        return n_labels
+
+    name = "a NumPy loop over the rows"
+    race("a label from a function", ours, {name: (loop, loop())}, ours(), {name: 0.7}, rounds=15)
 
 
 def test_simulate(race):

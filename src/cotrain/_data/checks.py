@@ -61,7 +61,12 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def is_built_in(cls: type) -> bool:
+    """Say whether a class is one of the library's own, and not a user's subclass."""
+    return cls.__module__.partition(".")[0] == "cotrain"
+
+
 def overrides(instance: object, method: str) -> bool:
     """Say whether a method of one of the library's classes is overridden in a user's subclass."""
     owners = [cls for cls in type(instance).__mro__ if method in vars(cls)]
-    return bool(owners) and owners[0].__module__.partition(".")[0] != "cotrain"
+    return bool(owners) and not is_built_in(owners[0])

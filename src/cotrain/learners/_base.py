@@ -17,6 +17,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from cotrain._data.checks import is_built_in
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import (
     BadRowError,
@@ -214,7 +215,7 @@ class Learner:
     def with_width(self, n_features: int, seed: Sequence[int] = (0,)) -> Self:
         """Return the learner ready for a view of this width, or raise ValueError."""
         if self._n_features is None:
-            learner = self._clone(is_deep=not is_built_in(self))
+            learner = self._clone(is_deep=not is_built_in(type(self)))
             learner._allocate(n_features)
             learner._start(n_features, seed)
             learner._n_features = n_features
@@ -329,8 +330,3 @@ class Learner:
                     state[name] = deepcopy(value, memo)
         learner.__dict__ = state
         return learner
-
-
-def is_built_in(learner: object) -> bool:
-    """Say whether a learner is of one of the library's own classes, and not of a subclass."""
-    return type(learner).__module__.startswith("cotrain.")

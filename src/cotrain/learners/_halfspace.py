@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from cotrain._data.checks import as_flag
+from cotrain._data.checks import as_flag, is_built_in
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.rows import Rows, as_floats
 from cotrain._data.types import Array, Floats, Matrix, Signs
 from cotrain._data.undo import Undo
 from cotrain._data.views import map_windows
 from cotrain.kernels import _dispatch
-from cotrain.learners._base import Learner, NotRealizableError, is_built_in
+from cotrain.learners._base import Learner, NotRealizableError
 from cotrain.learners._forms import Form, LinearForm
 from cotrain.storage import stored
 
@@ -64,7 +64,7 @@ class Halfspace(Learner):
         The library's learners give a copy. A subclass of yours gets the array itself.
         """
         weights = self._weights[:-1]
-        return weights.copy() if is_built_in(self) and not self.has_own_update else weights
+        return weights.copy() if is_built_in(type(self)) and not self.has_own_update else weights
 
     @weights.setter
     def weights(self, values: Array) -> None:

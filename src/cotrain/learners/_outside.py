@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cotrain._data.checks import is_built_in
 from cotrain._data.rows import Csr, Rows, as_dense, as_floats, count_finite
 from cotrain._data.types import Signs
-from cotrain.learners._base import Learner, OnlineLearner, is_built_in
+from cotrain.learners._base import Learner, OnlineLearner
 
 
 def adopt(learner: OnlineLearner) -> Learner:
@@ -20,7 +21,11 @@ def adopt(learner: OnlineLearner) -> Learner:
             "a learner needs the methods predict(X) and update(x, y); "
             f"{type(learner).__name__} has no {' or '.join(missing)}"
         )
-    if is_built_in(learner) and isinstance(learner, Learner) and learner.known_width() is None:
+    if (
+        is_built_in(type(learner))
+        and isinstance(learner, Learner)
+        and learner.known_width() is None
+    ):
         return copy(learner)  # it has no state yet, and a deep copy would slow a tiny run
     try:
         own = deepcopy(learner)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cotrain._data.checks import as_count
+from cotrain._data.checks import as_count, is_built_in
 from cotrain._data.hypothesis import Hypothesis
 from cotrain._data.labels import class_array
 from cotrain._data.rows import BadRowError, Rows
@@ -192,7 +192,7 @@ class Model(ActiveLearner):
         if n_left := self._pause[0]:
             self._pause = n_left - 1, self._pause[1]
         # A user's subclass may override any step, so it takes them all itself.
-        return not n_left and type(self).__module__.partition(".")[0] == "cotrain"
+        return not n_left and is_built_in(type(self))
 
     def play_chunk(
         self, rows1: Rows, rows2: Rows, start: int, labels: Labels | None, noise: Noise = None

@@ -17,6 +17,7 @@ from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
+from cotrain._data.checks import is_built_in
 from cotrain.storage._hints import conforms
 from cotrain.storage._record import Record, map_items
 
@@ -155,8 +156,9 @@ def to_records(value: Any) -> Any:
         if not each.optional or hasattr(value, each.attribute)
     }
     revisions = {s.name: len(s.migrations) for s in _lineage(cls) if s.migrations}
-    is_ours = cls.__module__.partition(".")[0] == "cotrain"
-    return Record(_schemas[cls].name, fields, revisions, None if is_ours else cls.__module__)
+    return Record(
+        _schemas[cls].name, fields, revisions, None if is_built_in(cls) else cls.__module__
+    )
 
 
 def from_records(value: Any, version: int = FORMAT_VERSION) -> Any:
