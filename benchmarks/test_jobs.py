@@ -33,7 +33,7 @@ def test_whole_job(race, name):
 def test_learn_that_asks_about_one_row_in_ten(race):
     """The perceptron never settles, since some of the labels are flipped."""
     X1, X2, y = problems.Halfspaces(32).sample(100_000)
-    y[np.random.default_rng(0).random(len(y)) < 0.012] *= -1
+    y[np.random.default_rng(0).random(len(y)) < 0.1] *= -1
 
     def learn():
         model = Reduction(learners.Perceptron(), epsilon=1e-3, independence=1)
