@@ -2,7 +2,7 @@ import os
 import signal
 import sys
 
-import joblib
+import loky
 import pexpect
 import pytest
 
@@ -107,7 +107,7 @@ def test_it_uses_all_the_cores_unless_told_a_number(run, monkeypatch, chosen, ex
 
     counts = []
     monkeypatch.setenv("COTRAIN_THREADS", chosen)
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 3)
     monkeypatch.setattr(_setting, "simulate", spy)
     with kernels.threads(1):
         run("simulate", "--max-labels", 3, "--passive-seconds", 0)
