@@ -35,7 +35,7 @@ def seeds(seed: int, purpose: int, *more: int) -> np.random.SeedSequence:
 
 
 def stream_key(seed: int, purpose: int = STREAM) -> Words:
-    return seeds(seed, purpose).generate_state(3, np.uint64)
+    return seeds(seed, purpose).generate_state(3, np.uint64).astype(np.uint64, copy=False)
 
 
 class Sampler(Protocol):

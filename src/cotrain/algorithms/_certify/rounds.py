@@ -36,14 +36,13 @@ def play(pair: _Pair, source: Source, plan: Plan) -> Rounds[_Pair]:
     if first is None or second is None:
         return Rounds(pair, 0, 0, np.empty((0, 4), np.int64), 0, 0)
     run, source = _dispatch.build.rounds.run, _converted(source)
-    *counts, is_declined = run(first, second, source, plan)
-    if is_declined:  # so stop short of that round, which Python will take
+    outcome = run(first, second, source, plan)
+    if outcome[-1]:  # a learner declined a round, so stop short of it, and Python will take it
         first, second = pair.first.compiled(), pair.second.compiled()
-        plan = plan._replace(max_rounds=counts[0], seconds=math.inf)
-        *counts, _ = run(first, second, source, plan)
-    if counts[0] and plan.kind != "confirm":
+        outcome = run(first, second, source, plan._replace(max_rounds=outcome[0], seconds=math.inf))
+    if outcome[0] and plan.kind != "confirm":
         pair = type(pair)(pair.first.resumed(first), pair.second.resumed(second))
-    return Rounds(pair, *counts)
+    return Rounds(pair, *outcome[:-1])
 
 
 def confirm(pair: _Pair, source: Source, certificate: Certificate, ends: bool) -> Rounds[_Pair]:
