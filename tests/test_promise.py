@@ -258,21 +258,60 @@ def test_discrete_rows_may_recur_and_classes_may_alternate():
     assert centre().learn(X1[order], X2[order], Y[order]).promise == "checked"
 
 
-def test_a_probe_needs_no_independence_and_no_more_rows():
-    y = -np.ones(len(Y))
-    trusted, checked = (perceptron(check_promise=check).learn(X1, X1, y) for check in (False, None))
+@pytest.mark.parametrize("make", [perceptron, centre, self_taught])
+def test_a_probe_needs_no_independence_and_says_that_it_saw_one_class(make):
+    X, y = X1[Y < 0], Y[Y < 0]
+    trusted, checked = (make(check_promise=check).learn(X, X, y) for check in (False, None))
     assert (checked.route, checked.promise) == ("probe", "checked")
-    assert (checked.n_draws, checked.n_labels) == (trusted.n_draws, trusted.n_labels)
+    assert (checked.n_draws, checked.n_labels) == (trusted.n_draws + 4096, trusted.n_labels + 8)
+    assert checked.cause.startswith("the test saw only one class, -1.")
+    assert make().learn(X, X, lambda question: -1) == checked
+    assert make().learn(X1, X2, Y).cause is None
 
 
-def test_a_probe_that_ends_with_its_chunk_is_settled_by_the_next_call_even_an_empty_one():
-    model, n_rows = perceptron(), 0
-    while model.result.progress.phase != "promise":
-        question = model.scan(X1[n_rows : n_rows + 1], X2[n_rows : n_rows + 1])
+def test_a_rare_class_is_mentioned_unless_the_rows_are_known_to_be_draws():
+    order = np.r_[np.argmax(Y > 0), np.flatnonzero(Y < 0)]
+    result = centre().learn(X1[order], X2[order], Y[order])
+    assert (result.route, result.promise) == ("probe", "checked")
+    assert "hardly any rows of one class" in result.cause
+    result = simulate(centre(check_promise=True), problems.Halfspaces(4, positive_rate=1e-4))
+    assert (result.route, result.cause) == ("probe", None)
+
+
+@pytest.mark.parametrize("make", [perceptron, centre, self_taught])
+@pytest.mark.parametrize("n_late", [1, 3500])
+def test_a_sorted_file_in_small_chunks_is_refused_if_its_next_class_begins_in_the_check(
+    make, n_late
+):
+    negative, positive = np.flatnonzero(Y < 0), np.flatnonzero(Y > 0)
+    n_rows = make().learn(X1[negative], X2[negative], Y[negative]).n_draws
+    order, model = np.r_[negative[: n_rows - n_late], positive], make()
+    for chunk in np.array_split(order, 60):
+        model.learn(X1[chunk], X2[chunk], Y[chunk])
+    assert model.result.stop_reason == "promise_broken"
+    assert "Shuffle" in model.result.cause
+
+
+@pytest.mark.parametrize("skips", [False, True])
+def test_a_label_in_the_check_of_a_probe_may_wait_for_a_save(skips, tmp_path):
+    model, start = perceptron(), 0
+    while (question := model.scan(X1, X2, start)) and model.result.progress.phase != "promise":
         model.tell(question.id, -1)
-        n_rows += 1
-    assert model.scan(X1[:0], X2[:0]) is None
-    assert (model.result.promise, model.result.n_draws) == ("checked", n_rows)
+        start = question.index + 1
+    model.save(tmp_path / "model")
+    model = cotrain.load(tmp_path / "model")
+    model.skip(question.id) if skips else model.tell(question.id, -1)
+    assert model.result.progress.phase == ("probe" if skips else "promise")
+    assert model.learn(X1, X2, -np.ones(len(Y)), start=question.index + 1).promise == "checked"
+
+
+@pytest.mark.parametrize("make", [perceptron, centre])
+def test_batches_that_are_each_sorted_by_class_get_no_false_certificate(make):
+    order, model = np.lexsort((Y, np.arange(len(Y)) // 2000)), make()
+    for chunk in np.array_split(order, 200):
+        model.learn(X1[chunk], X2[chunk], Y[chunk])
+    assert model.result.n_labels > 200  # the probe had passed
+    assert not is_false(model, problems.Halfspaces(8, 0.1))
 
 
 # Awkward rows.

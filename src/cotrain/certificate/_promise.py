@@ -10,6 +10,10 @@ A row's *side* is the class on which both views agree; other rows are left out.
     3. shortcut  a feature that both views hold, and that nearly gives the label, hides a small
                  wrong class in each side. The views are correlated there, so find the directions
                  in which they are, and buy the labels of a few fresh rows far out along them
+
+A pair that passed the probe needs no independence. But it has met hardly any rows of one class,
+which is also how a sorted file begins. So step 2 reads its rows only to compare them with earlier
+ones, and in place of step 3 it buys a few labels that are evenly spread among them.
 """
 
 import math
@@ -30,6 +34,8 @@ from cotrain.storage import stored
 _N_ROWS = 4096
 #: A run is stopped when its pairs have failed step 3 this often.
 _MAX_FAILURES = 3
+#: After a probe, step 2 buys so many labels.
+_N_SPREAD_LABELS = 8
 #: In place of a side: the views disagree on the row, or one of them cannot use it.
 DISPUTED, UNUSABLE = -1, -2
 
@@ -212,10 +218,8 @@ class PromiseCheck:
             sides(*taken) if callable(sides) else sides[indices],
         ):
             self._end(_SORTED.format("one part of this chunk differs from the rest"))
-        elif self._doubts_views:
-            self.step = "views"
         else:
-            self._end(self._find_drift([_sketch(rows)[groups > 0] for rows in taken]))
+            self.step = "views"
 
     def _find_drift(self, sketches: Sequence[Floats]) -> str | None:
         """Compare the sketches of earlier rows with each other, and with these later ones."""
@@ -235,16 +239,23 @@ class PromiseCheck:
     def n_rows_wanted(self) -> int:
         """Return the most rows that `advance` takes now."""
         if self.step == "views":
-            return self.n_rows - self.counts[0]
+            n_left = self.n_rows - self.counts[0]
+            return n_left if self._doubts_views else (n_left - 1) % self._label_gap + 1
         return self._aims[0].threshold_after(self._n_waited)[1]
+
+    @property
+    def _label_gap(self) -> int:
+        return math.ceil(self.n_rows / _N_SPREAD_LABELS)
 
     def advance(self, rows1: Rows, rows2: Rows, reading: Reading) -> tuple[int, bool]:
         """Consume usable rows. Return how many, and whether the last one's label is wanted."""
         if self.step == "views":
             self._pieces = _appended(self._pieces, [_kept(rows1), _kept(rows2), *reading])
-            if not self.n_rows_wanted() and (cause := self._examine()):
+            n_left = self.n_rows - self.counts[0]
+            if not n_left and (cause := self._examine()):
                 self._end(cause)
-            return len(rows1), False
+                return len(rows1), False
+            return len(rows1), not self._doubts_views and n_left % self._label_gap == 0
         aim, sides = self._aims[0], reading.sides
         views = [self._scalings[k].apply(_folded(rows)) for k, rows in enumerate((rows1, rows2))]
         threshold, _ = aim.threshold_after(self._n_waited)
@@ -257,7 +268,7 @@ class PromiseCheck:
         rows1, rows2, sides, sureness = _joined(self._pieces)
         folded = _folded(rows1), _folded(rows2)
         sketches = _sketch(folded[0]), _sketch(folded[1])
-        if cause := self._find_drift(sketches):
+        if (cause := self._find_drift(sketches)) or not self._doubts_views:
             return cause
         agreed = np.flatnonzero(sides >= 0)
         if len(agreed) < self.n_rows / 8:
@@ -296,6 +307,12 @@ class PromiseCheck:
 
         This is Wald's test, between the flips that ``noise`` explains and a wrong class.
         """
+        if not self._doubts_views:  # a run under noise has no probe
+            if not is_right:
+                self.cancel()
+            elif self.counts[0] == self.n_rows:
+                self._end(None)
+            return is_right
         usual = self.noise
         hidden = usual + _HIDDEN_SHARE * (1 - 2 * usual)
         if is_right:

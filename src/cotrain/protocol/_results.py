@@ -152,7 +152,8 @@ class Result:
     n_free_steps : int
         Updates that `SelfTaughtCoTraining` made on disagreements without buying their labels.
     cause : str or None
-        Why the run ended ``"promise_broken"`` or ``"not_realizable"``, and what to do.
+        Why the run ended ``"promise_broken"`` or ``"not_realizable"``, and what to do. Beside a
+        certificate it is None, unless the rows were all or nearly all of one class.
     promise : {"known", "checked", "trusted", "broken"} or None
         What became of the certificate's promise: a simulation knew it to be kept, the check found
         nothing against it, no check was made, or the check refuted it. None until one of those.

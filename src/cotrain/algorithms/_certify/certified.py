@@ -22,6 +22,11 @@ from cotrain.storage import Unsaved, stored
 #: The least product of epsilon and independence. Below it, counts of rows outgrow 64 bits.
 MIN_RATE = 1e-15
 
+_ONE_CLASS = (
+    "{}. That is right if the other class is very rare. But a file that is sorted by class begins "
+    "in the same way, and then the certificate is void: shuffle the rows, and start again"
+)
+
 
 class Pair(Protocol):
     """A hypothesis for each view. It does not change: learning makes a new pair."""
@@ -241,9 +246,17 @@ class CertifiedModel(Model):
     def _heed_check(self) -> None:
         if self._check.step == "passed":
             self._verdict, self._promise = "certified", "checked"
+            if self._certificate.route == "probe" and not self._knows_draws:
+                self._cause = _ONE_CLASS.format(self._describe_imbalance())
         elif self._check.step == "broken":
             self._verdict, self._promise = "promise_broken", "broken"
             self._cause = self._check.cause
+
+    def _describe_imbalance(self) -> str:
+        first, *others = {record.label for record in self._history}
+        if others:
+            return "the last test saw hardly any rows of one class"
+        return f"the test saw only one class, {first!r}"
 
     def _give_up(self, cause: object) -> None:
         if self._verdict is None:  # the label that broke the promise may also fit no hypothesis

@@ -252,7 +252,7 @@ class Reduction(CertifiedModel):
         """Say whether a class is yet to be seen, by learners that a right label does not move."""
         certificate = self._certificate
         is_opening = certificate.phase == "probe" and not all(certificate.classes_seen)
-        return is_opening and not self._pair.learns_from_every_label
+        return is_opening and not (self._pair.learns_from_every_label or self._check.is_running)
 
     def _play_opening(self, source: Source) -> int:
         """Step 3, until both classes are seen. The last label of a test is left to `_on_answer`."""

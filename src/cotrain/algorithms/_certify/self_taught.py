@@ -170,7 +170,7 @@ class SelfTaughtCoTraining(CertifiedModel):
         if self._check.is_running:
             reason = "promise"
             if not self._survives_check(example.both_right):
-                self._on_failure(example, reason)
+                self._on_failure(example, "probe" if certificate.phase == "probe" else reason)
         elif not certificate.survives(example.label, example.both_right):
             self._on_failure(example, certificate.phase)
         elif certificate.count_label(example.label, example.both_right):
