@@ -62,7 +62,7 @@ def test_a_false_promise_is_refuted_or_else_called_out(run):
     assert run(*options, "--json").json["independence_at_most"] < 0.1
     text = run(*options, "--no-check-promise").out
     assert "they have 0, so the certificate is void" in text
-    assert "trusted: it was not checked" in text
+    assert "trusted: the promise was not checked" in text
     assert "above epsilon" in text
 
 

@@ -94,7 +94,7 @@ def test_the_summary_repeats_the_promise_and_counts_the_void_certificates(run):
     kept = run(*grid).out
     assert "promised independence: 0.5" in kept
     assert "void" not in kept
-    assert "In 2 of 2 certified runs it is known to be kept" in kept
+    assert "In 2 of 2 certified runs the problem is known to keep it" in kept
     broken = run(
         *grid, "--true-independence", 0.1, "--true-independence", 1, "--no-check-promise"
     ).out

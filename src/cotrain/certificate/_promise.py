@@ -398,7 +398,7 @@ _Tests: TypeAlias = Floats  # a column each
 
 def _unsure_together(sureness: Floats, sides: Integers, n_wrong: float) -> _Tests:
     """Take for A one view's least sure 1/2 to 1/32 of a side, and for B the other's surer half."""
-    shares, counts = 0.5 ** np.arange(1, 6), []
+    shares, counts = np.ldexp(1.0, -np.arange(1, 6)), []
     for side in np.flatnonzero(np.bincount(sides)):
         unsure = np.array([_lowest(view.compress(sides == side), shares) for view in sureness])
         sure = ~unsure[::-1, :1]

@@ -36,9 +36,9 @@ _ENDINGS = {
     "oracle": f"no certificate: {ORACLE}",
 }
 _PROMISES = {
-    "known": "known: the problem keeps it, so it was not checked",
-    "checked": "checked: nothing was found against it, and the counts include the check",
-    "trusted": "trusted: it was not checked",
+    "known": "known: the problem keeps the promise, so no check was made",
+    "checked": "checked: nothing was found against the promise, and the counts include the check",
+    "trusted": "trusted: the promise was not checked",
 }
 #: A run that a budget stopped is measured on this many fresh rows, or values if that is fewer.
 _BOUND_ROWS, _BOUND_VALUES = 100_000, 2**22

@@ -33,7 +33,7 @@ _COLUMNS = (
     *("draws", "error", "misses", "failures", "delta"),
 )
 _PROMISES = {
-    "known": "it is known to be kept, so no labels went to checking it",
+    "known": "the problem is known to keep it, so no check was made",
     "checked": "it passed the check, whose labels are counted",
     "trusted": "it was not checked",
 }
@@ -141,9 +141,9 @@ def _print_summary(rows: Sequence[Record], records: Sequence[Record]) -> None:
     print("\nLabels, draws and error are medians. Misses are the share of runs that ended with an")
     print("error above epsilon, and failures the share that were certified all the same.")
     if any(row["success_rate"] < 1 for row in rows):
-        print("A run that missed, or was cut short, counts as endless in the median of labels.")
-    if any(row["labels_to_succeed"] is None for row in rows):
-        print("Labels in brackets are what was spent where half of the runs or more did so.")
+        print("In the median of labels, a run that missed or was cut short counts as infinite.")
+    if any(cells.get("labels", "").startswith("(") for cells in figures):
+        print("Where that median is infinite, the brackets give the labels actually spent.")
     _print_promises([record for record in records if record["stop_reason"] == "certified"])
     _print_endings(records)
 
@@ -179,11 +179,11 @@ def _print_promises(certified: Sequence[Record]) -> None:
         print(f"In {n_runs:,} of {len(certified):,} certified runs {_PROMISES[promise]}.")
     if any(run["noise"] for run in certified):
         stated = " or ".join(dict.fromkeys(plain(run["noise"]) for run in certified))
-        print(f"It rests on the stated bound on flipped labels: {stated}.")
+        print(f"A certificate also rests on the stated bound on flipped labels: {stated}.")
     else:
-        print("It rests on labels that are never wrong.")
+        print("A certificate also rests on every label being right.")
     if symmetry := values("promised_symmetry"):
-        print(f"Forster's also rests on the promised symmetry: {symmetry}.")
+        print(f"Forster's certificate rests on the promised symmetry: {symmetry}.")
     if n_void := sum(
         run["true_independence"] < run["independence"] or run["true_noise"] > run["noise"]
         for run in certified
