@@ -187,7 +187,7 @@ def test_the_bar_shows_only_if_asked_for_away_from_a_terminal(capsys):
     TableViews(Letters()).fit({"text": [f"text number {n}" for n in range(200)]})
     assert capsys.readouterr() == ("", "")
     TableViews(Letters(), progress=True).fit(FRAME)
-    assert "3/3" in capsys.readouterr().err
+    assert "100%" in capsys.readouterr().err
 
 
 def test_a_real_model_knows_meaning_whatever_the_other_texts_are(folder, tmp_path):

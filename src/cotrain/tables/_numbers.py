@@ -140,10 +140,10 @@ def _read_plain(text: pa.Array, is_plain: Booleans) -> dict[str, Floats]:
     return {".": point, ",": comma}
 
 
-def _read_clocks(text: pa.Array) -> Floats:
+def _read_clocks(text: pa.Array, is_clock: Booleans) -> Floats:
     """Read durations and times of day as seconds."""
     parts = pc.extract_regex(text, _CLOCK)
-    seconds = np.where(_matches(text, _CLOCK), 0.0, np.nan)
+    seconds = np.where(is_clock, 0.0, np.nan)
     for name, length in (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1)):
         digits = pc.struct_field(parts, name).fill_null("")
         seconds += length * np.nan_to_num(_floats(digits, _matches(digits, r"\d")))
@@ -165,7 +165,7 @@ def _read_dressed(text: pa.Array, unit: str | None) -> tuple[dict[str, Floats], 
     counts = Counter(units.filter(has_digits | is_clock).to_pylist())
     unit = max(counts, key=counts.__getitem__, default="") if unit is None else unit
     if unit == ":":
-        return {mark: _read_clocks(text) for mark in (".", ",")}, counts
+        return {mark: _read_clocks(text, is_clock) for mark in (".", ",")}, counts
     signs = part("sign", "inner_sign", "closing_sign")
     is_negative = _matches(signs, r"^(-|\(\))$")
     factor = np.where(is_negative, -1.0, 1.0)

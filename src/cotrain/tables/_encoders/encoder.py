@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -79,30 +78,25 @@ class Encoder:
         firsts = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], int)
         distinct = list(filter(None, first_rows))
         embeddings = None
-        with _bar(len(distinct), self._progress) as advance:
-            for start in range(0, len(distinct), _TEXTS_AT_ONCE):
-                some = distinct[start : start + _TEXTS_AT_ONCE]
-                found = self._look_up_or_compute(some)
-                self.identity = self.identity or self._identify()
-                if embeddings is None:
-                    embeddings = self._zeros(len(texts))
-                for text, embedding in found.items():
-                    if embedding.shape != embeddings.shape[1:]:
-                        raise TableError(
-                            f"the encoder {quoted(self._name)} gave {len(embedding)} numbers for "
-                            f"one text and {embeddings.shape[1]} for another"
-                        )
-                    embeddings[first_rows[text]] = embedding
-                advance(len(some))
+        for start in _with_bar(range(0, len(distinct), _TEXTS_AT_ONCE), self._progress):
+            found = self._look_up_or_compute(distinct[start : start + _TEXTS_AT_ONCE])
+            if embeddings is None:
+                embeddings = self._zeros(len(texts))
+            for text, embedding in found.items():
+                if embedding.shape != embeddings.shape[1:]:
+                    raise TableError(
+                        f"the encoder {quoted(self._name)} gave {len(embedding)} numbers for "
+                        f"one text and {embeddings.shape[1]} for another"
+                    )
+                embeddings[first_rows[text]] = embedding
         if embeddings is None:
-            self.identity = self.identity or self._identify()
             return self._zeros(len(texts))
         repeats = np.flatnonzero(firsts != np.arange(len(texts)))
         embeddings[repeats] = embeddings[firsts[repeats]]
         return embeddings
 
     def _zeros(self, n_texts: int) -> Array:
-        assert self.identity is not None
+        self.identity = self.identity or self._identify()
         return np.zeros((n_texts, len(self.identity.embedding)), dtype=np.float32)
 
     def _look_up_or_compute(self, texts: list[str]) -> dict[str, Array]:
@@ -152,19 +146,13 @@ def _open(given: str | os.PathLike[str] | None, needs: EncoderIdentity | None) -
     return OnnxModel(needs.name, needs)
 
 
-@contextmanager
-def _bar(n_texts: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that counts texts, on a bar that vanishes at the end."""
+def _with_bar(steps: range, wanted: bool | None) -> Iterable[int]:
     if wanted is None:
-        wanted = n_texts > _TEXTS_AT_ONCE and sys.stderr is not None and sys.stderr.isatty()
+        wanted = len(steps) > 1 and sys.stderr is not None and sys.stderr.isatty()
     if not wanted:
-        yield lambda _: None
-        return
+        return steps
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import track
 
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=console.is_terminal) as bar:
-        task = bar.add_task("Embedding texts", total=n_texts)
-        yield lambda n_done: bar.advance(task, n_done)
+    return track(steps, "Embedding texts", console=console, transient=console.is_terminal)
