@@ -406,7 +406,7 @@ def _begin(
     refit = source.refit(ledger, classes, terms.seed)
     drafts = source.drafts(classes, earlier[ledger.units], sought, refit)
     features = {name: text for name, text in rows.texts.items() if name in rows.sheet.cells}
-    queue = Queue(drafts, refit=refit, twins=near_copies(features) if features else None)
+    queue = Queue(drafts, refit=refit, near_copies=near_copies(features) if features else None)
     n_spent = 0
     for earlier_attempt in record.attempts:
         n_spent = 0 if earlier_attempt.is_done else n_spent + earlier_attempt.has_answers

@@ -81,11 +81,11 @@ def test_mending_and_restarting_breaks_the_promise_within_delta():
     assert drafts.broken_share_of_restarts(60, 0.1, 0.2, 60) <= drafts.allowance(0.2, 60)
 
 
-def test_the_twins_of_a_corrected_row_move_to_the_front_after_the_batch():
-    twins = np.arange(100)
-    twins[[50, 90]], twins[70] = 3, 4
+def test_the_near_copies_of_a_corrected_row_move_to_the_front_after_the_batch():
+    near_copies = np.arange(100)
+    near_copies[[50, 90]], near_copies[70] = 3, 4
     first = Drafts.rated(np.zeros(100, int), np.linspace(0, 1, 100), np.full(100, MISSING), None)
-    queue = Queue(first, twins=twins)
+    queue = Queue(first, near_copies=near_copies)
     for row in range(20):
         queue.advance(int(row == 3))
     queue.reorder_if_due()
@@ -107,7 +107,7 @@ def test_a_pool_finds_a_rare_class_without_reading_the_table():
     forecast, result = review.expected_labels, review.run(truth)
     assert 80 <= result.n_found == np.count_nonzero(review.labels == 1)
     assert result.max_wrong == result.n_found // 4
-    assert forecast / 2.5 < result.n_labels < min(2.5 * forecast, 600)
+    assert forecast / 2 < result.n_labels < min(2 * forecast, 600)
     assert "answered 1 are at least 80%" in result.guarantee
     assert [share.label for share in result.by_class] == [1]
 

@@ -42,7 +42,7 @@ def gather_the_queue(record: Record) -> None:
         "position": lane["position"],
         "extent": lane["refit"],
         "taught": np.where(is_known, MISSING, lane["labels"]),
-        "twins": None,
+        "near_copies": None,
         "reorder_at": lane["refit_at"],
     }
     terms = {"epsilon": 0.0, "delta": old["delta"], "seed": 0, "recall": None}

@@ -11,7 +11,8 @@ from cotrain.protocol._pool import SKIPPED
 
 _N_STRETCHES = 16
 _PRIOR_ERRORS = 2.0  # the queue's own risks weigh as much as seeing this many errors
-_LIKELY = 0.1  # smaller chances, summed over a large table, would swamp a rare class
+_LIKELY = 0.02  # smaller chances, summed over a large table, would swamp a rare class
+_SHARPENING = 1.5  # the power to which refits are expected to raise the odds of a rare class
 
 
 def remaining_answers(rule: StoppingRule) -> int:
@@ -22,7 +23,10 @@ def remaining_answers(rule: StoppingRule) -> int:
     order, position, answers = queue.order, max(queue.position, queue.n_first), rule.answers
     is_open, is_wrong = answers[order] == MISSING, queue.is_wrong(order, answers[order])
     chances, drafted = np.ones(len(order)), slice(queue.n_first, None)
-    chances[drafted] = _chances(queue.risks[order][drafted], is_open[drafted], is_wrong[drafted])
+    risks = queue.risks[order][drafted]
+    if queue.sought is not None and queue.extent is not None:
+        risks = risks**_SHARPENING / (risks**_SHARPENING + (1 - risks) ** _SHARPENING)
+    chances[drafted] = _chances(risks, is_open[drafted], is_wrong[drafted])
     n_found = rule.n_found + chances[is_open & (chances > _LIKELY)].sum()
     allowance = rule.terms.max_wrong(len(answers), n_found) - rule.n_skipped
     if allowance < 0:

@@ -71,6 +71,9 @@ class Drafts:
             risks = 0.5 * np.exp(-10 * ranks)  # a typical model: 5% wrong, mostly where unsure
         else:
             risks = 1 - np.nan_to_num(confidence, nan=0.5)
+        if sought is not None:  # A wrong draft may be of any other class.
+            counts = np.bincount(labels + 1, minlength=sought + 2)
+            risks = risks * (counts[sought + 1] + 1) / (len(labels) - counts[labels + 1] + 1)
         return cls(labels, earlier, sureness, risks, sought)
 
     @classmethod
@@ -98,7 +101,7 @@ class Queue:
         The rows under review, if not all.
     refit : Refit, optional
         What reorders the rest of the queue after each batch.
-    twins : ndarray of shape (n_rows,), optional
+    near_copies : ndarray of shape (n_rows,), optional
         The same row number for rows that are nearly alike. If one of them is corrected, the others
         move to the front after that batch.
     """
@@ -111,7 +114,7 @@ class Queue:
     position: int
     extent: tuple[int, int] | None
     _taught: Integers  # the first answer of each row that was passed, and otherwise `MISSING`
-    _twins: Integers | None
+    _near_copies: Integers | None
     _reorder_at: int
     refit: Unsaved[Refit | None]
     n_first: Unsaved[int]
@@ -123,13 +126,13 @@ class Queue:
         drafts: Drafts,
         rows: Integers | None = None,
         refit: Refit | None = None,
-        twins: Integers | None = None,
+        near_copies: Integers | None = None,
     ) -> None:
         has_earlier = drafts.earlier != MISSING
         self.draft = np.where(has_earlier, drafts.earlier, drafts.labels)
         self.earlier, self.sought = drafts.earlier.copy(), drafts.sought
         self.risks = np.where(has_earlier, _RISK_OF_EARLIER_LABEL, drafts.risks)
-        self._taught, self._twins = np.full_like(self.draft, MISSING), twins
+        self._taught, self._near_copies = np.full_like(self.draft, MISSING), near_copies
         self.extent = None if refit is None else refit.extent
         rows = np.arange(len(self.draft)) if rows is None else rows
         keys = drafts.sureness[rows], has_earlier[rows], ~self._must_be_asked()[rows]
@@ -176,9 +179,9 @@ class Queue:
             sureness = self._refitted_sureness(self.refit)
             rest = rest[np.lexsort((rest, sureness[rest], has_earlier[rest]))]
             self.risks = np.where(has_earlier, self.risks, _risks(sureness))
-        if self._twins is not None:
+        if self._near_copies is not None:
             is_corrected = self.is_wrong(slice(None), self._taught)
-            is_suspect = np.isin(self._twins[rest], self._twins[is_corrected])
+            is_suspect = np.isin(self._near_copies[rest], self._near_copies[is_corrected])
             rest = rest[np.argsort(~is_suspect, kind="stable")]
         self.order[self.position :], self._reorder_at = rest, self._batch_end()
 
