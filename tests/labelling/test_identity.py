@@ -11,6 +11,7 @@ from cotrain._labelling.record import Answer
 from cotrain.tables._cells import texts_array
 from cotrain.tables._frames import frame_table
 from cotrain.tables._sheet import Sheet
+from tests.labelling.commands import column, cotrain, read, write
 
 
 def rows_of(**columns):
@@ -50,9 +51,9 @@ def test_near_copies_are_never_equal(first, second, is_near):
 
 
 def test_answers_follow_their_cells_and_not_their_row_numbers():
-    answers = answers_to(rows_of(Title=["a", "twin", "gone", "twin", "A"]), range(5))
-    found = rows_of(title=["twin", "twin", "new", "a"]).find(answers)
-    assert (found.rows.tolist(), found.n_by_value) == ([3, 1, -1, 0, -1], 0)
+    answers = answers_to(rows_of(Title=["a", "same", "gone", "same", "A"]), range(5))
+    found = rows_of(title=["same", "same", "new", "a"]).find(answers)
+    assert (found.rows.tolist(), found.is_by_value.any()) == ([3, 1, -1, 0, -1], False)
 
 
 def test_a_respelt_row_is_found_by_value_only_where_that_is_one_to_one():
@@ -60,9 +61,51 @@ def test_a_respelt_row_is_found_by_value_only_where_that_is_one_to_one():
     answers = answers_to(rows_of(size=sizes, day=days), [0, 2, 3])
     saved = rows_of(size=["7", "7.00", "3.1", "1.5"], day=["3/16/2024"] * 2 + ["3/15/2024"] * 2)
     found = saved.find(answers)
-    assert (found.rows.tolist(), found.n_by_value) == ([3, -1, -1], 1)
+    assert (found.rows.tolist(), found.is_by_value.tolist()) == ([3, -1, -1], [True, False, False])
 
 
 def test_without_one_of_its_columns_an_answer_needs_a_single_row():
     answers = answers_to(rows_of(a=["x", "y", "y"], b=["1", "2", "3"]), range(3))
     assert rows_of(a=["y", "x", "y"]).find(answers).rows.tolist() == [1, -1, -1]
+
+
+SIZES = [{"size": f"{n}.10", "shop": "ab"[n % 2], "old": "xy"[n % 2]} for n in range(12)]
+OTHERS = [{"size": f"{n}.5", "shop": "ab"[n % 2], "old": ""} for n in range(12)]
+RESPELT = [row | {"size": row["size"][:-1]} for row in SIZES]
+
+
+def label_the_sizes():
+    write("t.csv", SIZES)
+    assert cotrain("label", "t.csv", "--known-labels", "old", "--model", "m").status == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "answered"),
+    [
+        (RESPELT, range(12)),
+        ([*SIZES[:11], RESPELT[11], SIZES[11]], [*range(11), 12]),
+        ([RESPELT[0], *OTHERS], []),
+    ],
+    ids=["saved again", "inserted above its near copy", "another table"],
+)
+def test_a_near_copy_that_steps_into_a_rows_place_does_not_get_its_answer(rows, answered):
+    label_the_sizes()
+    write("new.csv", rows)
+    assert cotrain("predict", "m", "new.csv", "--out", "p.csv").status == 0
+    assert [n for n, row in enumerate(read("p.csv")) if row["source"] == "answer"] == [*answered]
+
+
+def test_a_review_of_another_table_leaves_the_answers_of_near_copies_alone():
+    label_the_sizes()
+    write("new.csv", [RESPELT[0], *OTHERS])
+    review = "review", "new.csv", "--model", "m", "--epsilon", 0, "--out", "done.csv"
+    assert cotrain(*review, person=lambda row, screen: "y").json["done"]
+    assert cotrain("predict", "m", "t.csv", "--out", "p.csv").json["n_answered"] == 12
+    assert column(read("p.csv"), "prediction") == column(SIZES, "old")
+    assert cotrain("label", "--model", "m", "--export", "all.csv").json["n_exported"] == 25
+
+
+def test_a_table_that_was_cut_down_and_respelt_keeps_its_answers():
+    label_the_sizes()
+    write("t.csv", [*RESPELT[:2], *OTHERS])
+    assert cotrain("label", "t.csv", "--model", "m", "--rematch").json["n_matched_by_value"] == 2

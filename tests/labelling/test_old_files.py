@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,23 @@ def test_an_old_model_predicts_as_it_did_and_is_left_as_it_is():
     assert cotrain("predict", "m.cotrain", "t.csv", "--out", "now.csv").json["notes"] == []
     assert read("now.csv") == read("predicted.csv")
     assert Path("m.cotrain").read_bytes() == before
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_an_old_model_marks_no_near_copy_as_answered(has_record):
+    restore("mixed")
+    row = next(row for row in read("predicted.csv") if row["source"] == "answer")
+    row = {name: row[name] for name in ("note", "age", "plan", "day")}
+    write("new.csv", [row, row | {"age": row["age"] + "0"}, row | {"note": row["note"].upper()}])
+    if not has_record:
+        Path("m.cotrain.answers").rename("elsewhere")
+        model = library.load("m.cotrain")
+        replace(model, origin="column").save("m.cotrain")
+    report = cotrain("predict", "m.cotrain", "new.csv", "--out", "now.csv").json
+    assert column(read("now.csv"), "source") == ["answer" if has_record else "model"] + 2 * [
+        "model"
+    ]
+    assert bool(report["notes"]) != has_record
 
 
 def test_old_answers_outlive_a_spreadsheet_that_respells_their_dates():

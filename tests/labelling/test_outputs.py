@@ -126,3 +126,20 @@ def test_a_column_never_sets_aside_a_person_s_answers():
 
 def test_a_model_holds_no_row_s_text():
     assert not any(row["note"].encode() in Path("m").read_bytes() for row in ROWS)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs modes of files")
+def test_an_export_is_as_private_as_its_table_has_become():
+    Path("t.csv").chmod(0o600)
+    assert cotrain(*COMMANDS["export alone"], "out.csv").status == 0
+    assert not Path("out.csv").stat().st_mode & 0o077
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+@pytest.mark.parametrize("command", ["predict", "review a model", "export", "export alone"])
+@pytest.mark.parametrize("target", ["t.csv", "m", "m.answers"])
+def test_not_even_overwrite_follows_a_link_to_an_input(command, target):
+    before = Path(target).read_bytes()
+    Path("out.csv").symlink_to(target)
+    assert "would overwrite" in cotrain(*COMMANDS[command], "out.csv", "--overwrite").screen
+    assert Path(target).read_bytes() == before

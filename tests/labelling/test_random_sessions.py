@@ -177,10 +177,38 @@ class Sessions(RuleBasedStateMachine):
             assert (report["n_exported"], answers) == (len(self.said), sorted(self.said.values()))
 
 
+def test_one_session_goes_through_every_rule():
+    """A few random sessions may miss a rule, or reach it only where it has nothing to do."""
+    session = Sessions()
+    steps = [
+        ("send_and_import", False, [2], ("--by", "ann")),
+        ("correct", 12, 1, "q"),
+        ("undo", KeyboardInterrupt),
+        ("send_and_import", True, [0, 1], ()),
+        ("review", [1], KeyboardInterrupt, False),
+        ("rename", 0, True),
+        ("label", [1], "q"),
+        ("save_the_table_again", True),
+        ("review", [0], "q", True),
+        ("predict",),
+    ]
+    assert {name for name, *_ in steps} == {each.function.__name__ for each in session.rules}
+    try:
+        session.start("mixed")
+        for name, *arguments in steps:
+            before = Path("m.answers").read_bytes()
+            getattr(session, name)(*arguments)
+            assert (Path("m.answers").read_bytes() == before) == (name == "predict")
+            session.no_answer_is_lost()
+    finally:
+        session.teardown()
+
+
+N_SESSIONS = int(os.environ.get("COTRAIN_TEST_SESSIONS", "3"))
 TestSessions = Sessions.TestCase
 TestSessions.settings = settings(
-    max_examples=int(os.environ.get("COTRAIN_TEST_SESSIONS", "4")),
-    stateful_step_count=12,
+    max_examples=N_SESSIONS,
+    stateful_step_count=12 if N_SESSIONS < 10 else 30,
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )

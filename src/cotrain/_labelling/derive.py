@@ -128,8 +128,14 @@ def current_model(
     model = None
     if path.exists() or (record := _record_beside(path)) is None:
         model = _load_model(path, encoder)
-        if (record := own_record(path, model)) is None or not _is_behind(model, path, record):
+        if (record := own_record(path, model)) is None:
             return model
+        if not _is_behind(model, path, record):
+            if model.known.is_exact:
+                return model
+            from cotrain._old_formats.table_models import with_exact_rows
+
+            return with_exact_rows(model, _with_answers_of(record, model).known)
     if (session := _session_again(record, table, encoder)) is not None:
         refitted = fitted(session.job, session.learner, session.ledger)
         try:
@@ -141,11 +147,16 @@ def current_model(
     if model is None:
         raise TableError(f"{path} has answers but was never saved; {cure}")
     note(f"{path} is older than its answers, and its table is not at hand for a refit; {cure}")
-    if isinstance(model, TableModel):  # No row may get an answer that has been corrected since.
-        answers = settled_answers(record, range(len(record.answers)))
-        numbers = {name_key(record.present_name(name)): n for n, name in enumerate(model.classes)}
-        return replace(model, known=_known_elsewhere(model.known.columns, answers, numbers))
-    return model
+    return _with_answers_of(record, model)  # No row may get an answer that was corrected since.
+
+
+def _with_answers_of(record: AnswerRecord, model: TableClassifier) -> TableClassifier:
+    """Return the model with the record's answers in place of those that it lists."""
+    if not isinstance(model, TableModel):
+        return model
+    answers = settled_answers(record, range(len(record.answers)))
+    numbers = {name_key(record.present_name(name)): n for n, name in enumerate(model.classes)}
+    return replace(model, known=_known_elsewhere(model.known.columns, answers, numbers))
 
 
 def _record_beside(model: Path) -> AnswerRecord | None:

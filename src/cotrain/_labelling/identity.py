@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cotrain._data.types import Integers
+from cotrain._data.types import Booleans, Integers
 from cotrain._labelling.record import NO_VALUE, Answer
 from cotrain.tables._cells import Cells, is_list_of_numbers, texts_array
 from cotrain.tables._encodings import Kind
@@ -123,10 +123,10 @@ def first_equal(values: Integers) -> Integers:
 
 
 class Found(NamedTuple):
-    """The row of each answer, or -1, and how many of them were found only by value."""
+    """The row of each answer, or -1, and whether it was found only by value."""
 
     rows: Integers
-    n_by_value: int
+    is_by_value: Booleans
 
 
 class Rows:
@@ -176,7 +176,7 @@ class Rows:
     @cached_property
     def values(self) -> Integers:
         """The same, but `NO_VALUE` where unequal rows share one, as 3.1 and 3.10 do."""
-        return _without_twins(self.loose_values, self.digests)
+        return _unambiguous(self.loose_values, self.digests)
 
     @cached_property
     def copy_numbers(self) -> Integers:
@@ -217,7 +217,7 @@ class Rows:
         Each is matched on the columns that it was given for: exactly, or else by value where that
         is one to one. If the table lacks some of those columns, the rest must single out one row.
         """
-        rows, n_by_value = self._find_all(answers)
+        rows, is_by_value = self._find_all(answers)
         if self.sheet.table.format == "xlsx" and any(answer.value is None for answer in answers):
             from cotrain._old_formats.merged_cells import unmerged
 
@@ -226,35 +226,36 @@ class Rows:
                 for at, (answer, row) in enumerate(zip(answers, then.tolist(), strict=True)):
                     is_better = row >= 0 and (rows[at] < 0 or self.number(row) == answer.row)
                     rows[at] = row if is_better and answer.value is None else rows[at]
-        return Found(rows, n_by_value)
+        return Found(rows, is_by_value)
 
     def _find_all(self, answers: Sequence[Answer]) -> Found:
         by_columns = defaultdict(list)
         for position, answer in enumerate(answers):
             by_columns[tuple(answer.cells)].append(position)
-        rows, n_by_value = np.full(len(answers), -1), 0
+        rows, is_by_value = np.full(len(answers), -1), np.zeros(len(answers), bool)
         for columns, positions in by_columns.items() if len(self) else ():
             is_usual = set(columns) == set(self.shown)
             own = self if is_usual else Rows(self.sheet, columns, self.kinds, self.conventions)
-            found = own._find([answers[position] for position in positions], columns)
-            rows[positions], n_by_value = found.rows, n_by_value + found.n_by_value
-        return Found(rows, n_by_value)
+            some = [answers[position] for position in positions]
+            rows[positions], is_by_value[positions] = own._find(some, columns)
+        return Found(rows, is_by_value)
 
     def _find(self, answers: Sequence[Answer], columns: Sequence[str]) -> Found:
-        wanted = np.zeros(len(answers), np.int64)
+        wanted, is_by_value = np.zeros(len(answers), np.int64), np.zeros(len(answers), bool)
         if self.shown:
             wanted = digests(texts_of_answers(answers, self.shown))
         if len(self.shown) < len(columns):
             is_single = np.bincount(self.firsts)[self.firsts] == 1
             rows = self._match(answers, wanted, self.digests)
-            return Found(np.where(is_single[rows] & bool(self.shown), rows, -1), 0)
+            return Found(np.where(is_single[rows] & bool(self.shown), rows, -1), is_by_value)
         rows = self._match(answers, wanted, self.digests)
         if not (len(lost := np.flatnonzero(rows < 0)) and self.shown):
-            return Found(rows, 0)
+            return Found(rows, is_by_value)
         others = [answers[position] for position in lost.tolist()]
         values = self._values_of(others, wanted[lost])
         rows[lost] = np.where(values == NO_VALUE, -1, self._match(others, values, self.values))
-        return Found(rows, int(np.count_nonzero(rows[lost] >= 0)))
+        is_by_value[lost] = rows[lost] >= 0
+        return Found(rows, is_by_value)
 
     def _values_of(self, answers: Sequence[Answer], exact: Integers) -> Integers:
         """Return the value that each answer recorded. Where one has none, read its cells."""
@@ -262,7 +263,7 @@ class Rows:
             return np.array([answer.value for answer in answers], np.int64)
         texts = texts_of_answers(answers, self.shown)
         sheet = Sheet(frame_table(pa.table(texts)), self.shown)
-        read = _without_twins(digests(by_value(sheet, texts, self.kinds, {})), exact)
+        read = _unambiguous(digests(by_value(sheet, texts, self.kinds, {})), exact)
         return np.array(
             [v if a.value is None else a.value for a, v in zip(answers, read, strict=True)]
         )
@@ -303,9 +304,10 @@ def _joined(texts: Texts) -> Iterator[pa.Array]:
         yield pc.binary_join_element_wise(*parts, _BETWEEN_CELLS)
 
 
-def _without_twins(values: Integers, exact: Integers) -> Integers:
-    has_twin = np.isin(values, values[exact != exact[first_equal(values)]])
-    return np.where(has_twin, NO_VALUE, values)
+def _unambiguous(values: Integers, exact: Integers) -> Integers:
+    """Return digests by value, with `NO_VALUE` for one that rows of unequal `exact` share."""
+    is_shared = np.isin(values, values[exact != exact[first_equal(values)]])
+    return np.where(is_shared, NO_VALUE, values)
 
 
 def _loosely(texts: pa.Array) -> pa.Array:

@@ -1,14 +1,14 @@
 """Where each row stands, given a record: which answers count, which conflict, and who agrees."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cotrain._labelling.identity import Rows, first_equal
+from cotrain._labelling.identity import Found, Rows, first_equal
 from cotrain._labelling.record import WITHDRAWN, Answer, AnswerRecord, Replaces, Way
 from cotrain.tables._names import name_key
 
@@ -53,9 +53,9 @@ class Ledger:
 
     def __init__(self, rows: Rows, record: AnswerRecord, spell: Callable[[str], str]) -> None:
         self.rows, self.record, self._spell = rows, record, spell
-        found = rows.find(record.answers)
+        found = _located(rows, record)
         self.places: list[int] = found.rows.tolist()
-        self.n_by_value = found.n_by_value
+        self.n_by_value = int(found.is_by_value.sum())
         self.labels: dict[int, str | None] = {}
         self.conflicts: set[int] = set()
         self._derive()
@@ -119,6 +119,16 @@ class Ledger:
         self.record.add(*self.about(list(labels), answers))
         self.places += labels
         self._derive()
+
+    def replay(self) -> Iterator[list[int]]:
+        """Begin again, and yield the units of each answer at the prompt as it is taken in.
+
+        The answers between two of those are taken in together.
+        """
+        self._forget()
+        typed = [p for p, a in enumerate(self.record.answers) if a.via == "prompt" and not a.review]
+        for start, stop in pairwise(sorted({0, *typed, *(p + 1 for p in typed), len(self.places)})):
+            yield self._follow(start, stop)
 
     def undo(self) -> list[int]:
         """Take back the last answer, and return the units that it bore on."""
@@ -186,10 +196,13 @@ class Ledger:
         self._apart: dict[int, list[int]] = defaultdict(list)  # the units of a split set of equals
         for unit in np.unique(self.units[np.isin(rows.firsts, rows.firsts[apart])]).tolist():
             self._apart[int(rows.firsts[unit])].append(unit)
+        self._forget()
+        self._follow(0)
+
+    def _forget(self) -> None:
         self.labels.clear()
         self.conflicts.clear()
         self._histories: dict[int, list[int]] = {}
-        self._follow(0)
 
     def _units_of(self, position: int) -> list[int]:
         row = self.places[position]
@@ -197,9 +210,9 @@ class Ledger:
             return [row] if row >= 0 else []
         return self._apart.get(int(self.rows.firsts[row])) or [int(self.units[row])]
 
-    def _follow(self, first_position: int) -> list[int]:
+    def _follow(self, start: int, stop: int | None = None) -> list[int]:
         touched: dict[int, None] = {}
-        for position in range(first_position, len(self.places)):
+        for position in range(start, len(self.places) if stop is None else stop):
             for unit in self._units_of(position):
                 self._histories[unit] = self._histories.pop(unit, [])
                 self._histories[unit].append(position)
@@ -267,6 +280,24 @@ def settled_answers(record: AnswerRecord, positions: Iterable[int]) -> list[Answ
             by = ", ".join(dict.fromkeys(answer.by for answer in answers if answer.by))
             settled.append(replace(answers[-1], by=by))
     return settled
+
+
+def _located(rows: Rows, record: AnswerRecord) -> Found:
+    """Find the answers' rows, but by value only in the table that they were given for.
+
+    A model may review other tables, and 3.1 in one is no respelling of 3.10 in another. So the
+    answers of a review, or of ``label``, are taken to be of another table if most have no row here.
+    The table that was labelled may have been cut down, which lowers that bar in proportion.
+    """
+    found = rows.find(record.answers)
+    if not found.is_by_value.any():
+        return found
+    reviews = np.array([answer.review for answer in record.answers])
+    shares = np.bincount(reviews, found.rows >= 0) / np.bincount(reviews).clip(min=1)
+    is_labelled = record.source is not None and record.source.fingerprint == rows.fingerprint
+    usual = shares[0] if is_labelled and not reviews.all() else 1
+    is_chance = found.is_by_value & (shares[reviews] < usual / 2)
+    return Found(np.where(is_chance, -1, found.rows), found.is_by_value & ~is_chance)
 
 
 def _news(labels: list[str | None], earlier: list[Answer]) -> list[tuple[str | None, Replaces]]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -34,9 +34,13 @@ class Predictions:
 
 
 class KnownRows(ABC):
-    """The rows that were answered, as far as a model can tell them again. It holds no text."""
+    """The rows that were answered, as far as a model can tell them again. It holds no text.
+
+    Unless it `is_exact`, it finds near copies of those rows too, so what it finds is only a guess.
+    """
 
     columns: list[str]
+    is_exact: ClassVar[bool] = True
 
     @abstractmethod
     def __len__(self) -> int:
@@ -50,7 +54,10 @@ class KnownRows(ABC):
 @stored("AnsweredRows", annotated=True)
 @dataclass(frozen=True, eq=False)
 class AnsweredRows(KnownRows):
-    """An answer goes to its own place, even if respelt, and if it is shared to any equal row.
+    """An answer goes to its own place, and if it is shared to any equal row.
+
+    The row in its place may be respelt, if most answered rows are still in theirs and no other row
+    has the same value. Otherwise 3.1 could step into the place of 3.10.
 
     Attributes
     ----------
@@ -78,7 +85,7 @@ class AnsweredRows(KnownRows):
         return len(self.labels)
 
     def find(self, sheet: "Sheet", n_before: int = 0) -> Integers:
-        from cotrain._labelling.identity import by_value, digests, sketches, taken, texts_of
+        from cotrain._labelling.identity import Rows, by_value, digests, sketches, taken, texts_of
 
         found, texts = np.full(len(sheet), -1), texts_of(sheet, self.columns if len(self) else [])
         if len(texts) < len(self.columns):
@@ -94,7 +101,10 @@ class AnsweredRows(KnownRows):
         is_same = digests(taken(texts, rows)) == self.digests[own]
         if len(unsure := np.flatnonzero(~is_same & (found[rows] < 0))):
             plain = by_value(sheet, texts, self.kinds, self.conventions, rows[unsure])
-            is_same[unsure] = digests(plain) == self.values[own[unsure]]
+            respelt = unsure[digests(plain) == self.values[own[unsure]]]
+            if len(respelt) and 2 * (is_same.sum() + len(respelt)) > len(own):
+                values = Rows(sheet, self.columns, self.kinds, self.conventions).values
+                is_same[respelt] = values[rows[respelt]] == self.values[own[respelt]]
         found[rows[is_same]] = self.labels[own[is_same]]
         return found
 
@@ -176,10 +186,10 @@ class TableClassifier(ABC):
         chunks = [(c.argmax(axis=1), c.max(axis=1)) for c in self._in_chunks(views, len(sheet))]
         best, confidence = map(np.concatenate, zip(*chunks, strict=True))
         answers = self.known.find(sheet, n_before)
-        is_answered = answers >= 0
-        best[is_answered], confidence[is_answered] = answers[is_answered], 1.0
-        is_unfamiliar = self._unfamiliar(sheet, views) & ~is_answered
-        return Predictions(best, confidence, is_answered, is_unfamiliar)
+        is_known = answers >= 0
+        best[is_known], confidence[is_known] = answers[is_known], 1.0
+        is_unfamiliar = self._unfamiliar(sheet, views) & ~is_known
+        return Predictions(best, confidence, is_known & self.known.is_exact, is_unfamiliar)
 
     def opinions(self, sheet: "Sheet") -> Iterator[Floats]:
         """Yield the classifier's probabilities, whatever was answered, in chunks of rows."""

@@ -45,6 +45,11 @@ class Prediction:
         options = as_at_labelling(options, self.model.has_header)
         with reading(path, self.model.columns, options, limits.BYTES_IN_CHUNKS) as read:
             write_chunks(out, self._extended(read, format_of(out)), into)
+        if len(self.model.known) and not self.model.known.is_exact:
+            self.notes.append(
+                "this model is from an earlier release, and cannot tell an answered row from its "
+                "near copies, so no row is marked 'answer'; make it again with cotrain label"
+            )
         if n_guesses := self.by_source["guess"]:
             self.notes.append(
                 f"the model knows no word or value in {n_guesses:,} of the rows, first in "

@@ -146,7 +146,10 @@ class LabelSession(Session):
         self._sought = classes.named(job.request.find, "--find") if job.request.find else None
         self._near: dict[int, dict[int, None]] = defaultdict(dict)
         self._is_bought: dict[int, bool] = {}
-        self._follow([*self._batch_of, *self.ledger.answered])
+        # The learner's next question depends on the order of its lessons, mistaken ones included.
+        for rows in self.ledger.replay():
+            self._follow(rows)
+        self._follow([row for row in self._batch_of if row not in self.labels])
 
     @property
     def counts(self) -> Counter[str | None]:

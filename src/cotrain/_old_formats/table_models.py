@@ -1,14 +1,14 @@
 """The models that ``cotrain label`` made in releases 0.1 and 0.2. Opening one needs no extra."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cotrain._data.types import Booleans, Floats, Integers, Matrix
-from cotrain._labelling.model import KnownRows, TableClassifier
+from cotrain._labelling.model import KnownRows, TableClassifier, TableModel
 from cotrain._old_formats.stream_columns import StreamView
 from cotrain.algorithms._budget.stream import BudgetedCoTraining
 from cotrain.storage import stored
@@ -32,6 +32,8 @@ class FoldedRows(KnownRows):
     digests: Integers
     labels: Integers
 
+    is_exact = False
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -44,6 +46,29 @@ class FoldedRows(KnownRows):
         wanted = _digests(unmerged(sheet), self.columns, self.features)
         at = order[self.digests.searchsorted(wanted, sorter=order).clip(max=len(order) - 1)]
         return np.where(self.digests[at] == wanted, self.labels[at], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class _RecordedRows(KnownRows):
+    """The answers in the record of an old model, whose cells were read without merging."""
+
+    columns: list[str]
+    rows: KnownRows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def find(self, sheet: "Sheet", n_before: int = 0) -> Integers:
+        from cotrain._old_formats.merged_cells import unmerged
+
+        return self.rows.find(unmerged(sheet), n_before)
+
+
+def with_exact_rows(model: TableClassifier, rows: KnownRows) -> TableClassifier:
+    """Let a model know its answers by the `rows` of its record, unless it would lose some."""
+    if isinstance(model, TableModel) and len(rows) >= len(model.known):
+        return replace(model, known=_RecordedRows(rows.columns, rows))
+    return model
 
 
 def _digests(sheet: "Sheet", columns: Sequence[str], features: TableViews) -> Integers:

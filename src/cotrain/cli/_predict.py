@@ -50,9 +50,10 @@ def predict(
     from cotrain._labelling import prediction
     from cotrain._labelling.derive import current_model
     from cotrain._labelling.outputs import Output
+    from cotrain._labelling.record import record_path
 
     min_confidence = as_real("--min-confidence", min_confidence, "[0, 1]")
-    output = Output(out, "--out", [table, model], overwrite=overwrite)
+    output = Output(out, "--out", [table, model, record_path(model)], overwrite=overwrite)
     options = shared.read_options(
         table, encoding, sheet, decimal, date_order, ignore_bad_cells, no_header
     )

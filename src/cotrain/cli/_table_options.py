@@ -46,7 +46,7 @@ By: TypeAlias = Annotated[str | None, option("NAME", "Who gives the answers, for
 Questions: TypeAlias = Annotated[
     Path | None, option("FILE", "Write the next questions as a table, for someone to fill in.")
 ]
-Batch: TypeAlias = Annotated[int | None, option("N", "How many to write, if not 50.")]
+Batch: TypeAlias = Annotated[int | None, option("N", "How many questions to write (default 50).")]
 Imports: TypeAlias = Annotated[
     list[Path] | None, option("FILE", "Read such a table back. Can be repeated.", "--import")
 ]

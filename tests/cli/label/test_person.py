@@ -129,7 +129,7 @@ def test_near_copies_are_asked_once_and_only_equal_rows_share_the_answer(sit, ru
 def test_the_answers_and_model_of_version_1_resume(sit, run, table, tmp_path):
     samples = Path(__file__).parents[2] / "tables" / "samples"
     for suffix in "", ".answers":
-        shutil.copy(samples / f"session1.cotrain{suffix}", f"m{suffix}")
+        shutil.copy(samples / f"sitting1.cotrain{suffix}", f"m{suffix}")
     write_csv(table, news(40))
     assert run("predict", "m", "t.csv", "--out", "out.csv").status == 0
     assert all(row["prediction"] == row["label"] for row in read_csv(tmp_path / "out.csv"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import cotrain
 from tests.cli.sessions import CLASSES, COMMAND, another, fill_in, key_of
 from tests.tables.news import VIEWS, news, read_csv, topic_of, write_csv
 
@@ -86,13 +87,14 @@ def test_from_known_labels_to_the_finished_file_no_answer_is_lost(sit, run, tabl
         child.sendline(str(mistaken))
         assert answer(child) == mistaken
         answer(child)
-        question(child)
+        open_line, _ = question(child)
         child.kill(signal.SIGKILL)
         child.wait()
     check()
 
     with start(*command) as child:
-        answer(child), answer(child), answer(child)
+        assert answer(child) == open_line
+        answer(child), answer(child)
         assert (question(child), child.exitstatus) == (None, 0)
     assert len(given) == 30
     check()
@@ -107,7 +109,11 @@ def test_from_known_labels_to_the_finished_file_no_answer_is_lost(sit, run, tabl
     done = dict(enumerate(read_csv(Path("done.csv")), start=2))
     answered = {line: row["final_label"] for line, row in done.items() if row["source"] == "answer"}
     assert answered == {line: names[label] for line, label in given.items()}
-    assert 0 < len(answered) < 120
+    # How many rows are checks is a matter of chance, but each of them must have been asked about.
+    rule = cotrain.load("done.csv.review").rule
+    checks = {row + 2 for row in range(120) if rule.uniforms[row] <= rule.rate}
+    assert rule.rate > 1 - 0.05 ** (1 / 25)
+    assert set() < checks <= answered.keys() < done.keys()
     assert [row["final_label"] for row in done.values()] == [names[row[3]] for row in rows]
 
 

@@ -23,7 +23,7 @@ def label(
         list[str] | None, option("X,Y", "The classes, in the order of the keys.")
     ] = None,
     columns: Annotated[
-        list[str] | None, option("A,B", "The columns to show and learn from, if not all.")
+        list[str] | None, option("A,B", "The columns to show and learn from (default all).")
     ] = None,
     encoder: shared.Encoder = None,
     budget: Annotated[int, typer.Option(help="The number of labels to ask for.")] = 100,

@@ -8,7 +8,7 @@ from pathlib import Path
 from cotrain._labelling.batches import export_answers, import_answers, write_batch
 from cotrain._labelling.derive import check_model_target, fitted, start_session, write_model
 from cotrain._labelling.outputs import BatchOutput, Output, check_target
-from cotrain._labelling.record import AnswerRecord, open_record, record_path
+from cotrain._labelling.record import AnswerRecord, open_record, read_record, record_path
 from cotrain._labelling.request import Request
 from cotrain._labelling.session import LabelSession
 from cotrain.cli._label.questions import LabelQuestions
@@ -51,8 +51,9 @@ def export_only(model: Path, export: Path, *, overwrite: bool) -> Report:
     """Export the answers as they were given, whatever has become of their table."""
     if not (path := record_path(model)).is_file():
         raise TableError(f"{path} does not exist; give the --model that you labelled with")
-    with open_record(path) as record:
-        tables = [path.parent / record.source.table] if record.source else []
+    source = read_record(path).source
+    tables = [path.parent / source.table] if source else []
+    with open_record(path, *tables) as record:
         output = Output(
             export, "--export", [path, model, *tables], overwrite=overwrite, record=record
         )

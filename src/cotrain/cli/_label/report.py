@@ -93,7 +93,7 @@ class Report:
         if trend:
             self.lines.append(("Estimate", f"accuracy {estimate(trend)}, {_BASIS}"))
         if session.out:
-            self.lines.append(("Out", f"{len(session.out):,} questions in batches"))
+            self.lines.append(("Waiting", f"{len(session.out):,} questions are out in batches"))
         if rows:
             self.lines.append(("Conflicts", f"{len(rows):,}, asked again before any other row"))
         row_word = session.job.sheet.table.row_word

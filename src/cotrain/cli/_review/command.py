@@ -22,15 +22,15 @@ def review(
         str | None, option("NAME", "How sure each draft is, on any scale. It saves answers.")
     ] = None,
     epsilon: Annotated[
-        float | None, option("SHARE", "The share of rows that may stay wrong, if not 0.02.")
+        float | None, option("SHARE", "The share of rows that may stay wrong (default 0.02).")
     ] = None,
     delta: Annotated[
-        float | None, option("CHANCE", "The chance that the guarantee fails, if not 0.05.")
+        float | None, option("CHANCE", "The chance that the guarantee fails (default 0.05).")
     ] = None,
     find: Annotated[
         str | None, option("CLASS", "In place of --epsilon, find a share of this class's rows.")
     ] = None,
-    recall: Annotated[float | None, option("SHARE", "That share, if not 0.95.")] = None,
+    recall: Annotated[float | None, option("SHARE", "The share to find (default 0.95).")] = None,
     by: shared.By = None,
     questions: shared.Questions = None,
     batch: shared.Batch = None,
@@ -39,7 +39,7 @@ def review(
         list[str] | None, option("X,Y", "The classes, if the drafts do not name just those.")
     ] = None,
     columns: Annotated[
-        list[str] | None, option("A,B", "With --draft-column, the columns to show, if not all.")
+        list[str] | None, option("A,B", "With --draft-column, the columns to show (default all).")
     ] = None,
     show_draft: Annotated[
         bool, typer.Option("--show-draft", help="Show the draft first, and let Enter accept it.")

@@ -123,7 +123,7 @@ def _report(
     others = {"copies": n_copies, "skipped": result.n_skipped}
     answered = [f"{result.n_labels:,} row{'s' * (result.n_labels != 1)}"]
     answered += [f"{n:,} {name}" for name, n in others.items() if n]
-    earlier = f", {result.n_earlier:,} of them earlier labels" if result.n_earlier else ""
+    earlier = f" ({result.n_earlier:,} labelled before this review)" if result.n_earlier else ""
     facts = [
         ("Answered", ", ".join(answered)),
         ("Drafts", f"{n_changed:,} changed, {rule.n_open:,} kept unseen{earlier}"),
@@ -134,7 +134,7 @@ def _report(
         how = "fill in the column 'answer', and read it back with --import"
         facts.append(("Questions", f"{more['n_questions']:,} in {more['questions']}; {how}"))
     if not result.done:
-        facts += [("Out", f"{n_out:,} questions in batches")] if n_out else []
+        facts += [("Waiting", f"{n_out:,} questions are out in batches")] if n_out else []
         facts.append(("To go", f"about {n_expected:,} answers"))
     facts += [("" if at else "Classes", line) for at, line in enumerate(result.class_lines)]
     print_facts([*facts, ("Written", out)])
