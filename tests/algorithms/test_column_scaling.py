@@ -85,6 +85,18 @@ def test_a_long_tail_survives_and_a_rare_indicator_is_not_magnified():
     np.testing.assert_allclose(np.ptp(scaled[:, 1:], axis=0), [2, 0])
 
 
+@pytest.mark.parametrize("code", [-9999, 9999])
+@pytest.mark.parametrize("n_codes", [50, 400])
+def test_a_common_code_does_not_flatten_the_other_values_of_its_column(code, n_codes):
+    table = np.column_stack([np.linspace(0, 1, 1000), np.arange(1000) % 50 == 0])
+    is_code = np.random.default_rng(0).permutation(1000) < n_codes
+    table[is_code] = code
+    scaled = ColumnScaling.standardising(table).apply(table)
+    own = np.ptp(scaled[~is_code], axis=0)
+    assert (own > 0.45 * np.ptp(scaled, axis=0)).all()
+    assert (own < np.ptp(scaled, axis=0)).all()  # the code can still be told apart
+
+
 def test_a_scaled_stream_depends_on_neither_chunks_nor_saving_and_hides_no_infinity():
     views = halves(CASES["any units"])
     whole, parts = (BudgetedCoTraining(30, range(3), 600, forget_after=20) for _ in range(2))

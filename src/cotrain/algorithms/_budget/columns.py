@@ -1,10 +1,12 @@
 """Columns in any units, brought to one scale on which a wild value does little harm.
 
 A column's *spread* is the median distance from its median, among the values that differ from the
-median. That is 1 for an indicator however rare, and a code such as -9999 does not move it.
+median. That is 1 for an indicator however rare, and a code such as -9999 does not move it,
+however many cells hold the code.
 
     1. clip each value to within 10 spreads of its column's median. A long tail is no accident, so
-       this stops short of all but the outer 1% of the column's distinct values
+       this stops short of all but the outer 1% of the column's distinct values. If all the other
+       values end well inside that fence, it moves in to one spread beyond them
     2. subtract the mean
     3. divide by the standard deviation, or by half the spread if that is more
 
@@ -30,6 +32,7 @@ from cotrain.storage import stored
 
 _FENCE = 10.0  # in spreads, which makes it 6.7 deviations of a normal column
 _OUTER_SHARE = 0.01
+_CODE = 50.0  # a repeated value that makes a spread so many times wider is taken for a code
 _LARGEST = 1e150  # its square is finite
 _MOSTLY_EMPTY = 0.25
 _DWARFING = 8.0
@@ -62,10 +65,11 @@ class ColumnScaling:
         distances = np.abs(values - median[:, np.newaxis])
         rounding = 4 * np.finfo(np.result_type(given, np.float32)).eps * np.abs(median)
         distances[distances <= np.maximum(rounding, 1e-100)[:, np.newaxis]] = 0
-        spread = _median_above_zero(distances)
+        spread = _spread(distances)
         inner_low, inner_high, n_distinct = _inner_range(values)
         low = np.minimum(median - _FENCE * spread, inner_low)
         high = np.maximum(median + _FENCE * spread, inner_high)
+        low, high = _tightened(low, values, spread), -_tightened(-high, -values, spread)
         centre = values.clip(low[:, np.newaxis], high[:, np.newaxis], out=values).mean(axis=1)
         unit = values.std(axis=1)
         if (is_continuous := 2 * n_distinct > max(2, len(given))).any():
@@ -176,6 +180,20 @@ def _inner_range(values: Floats) -> tuple[Floats, Floats, Integers]:
     n_outer = np.ceil(_OUTER_SHARE * last)
     low, high = ((ranks >= rank).argmax(axis=1) for rank in (n_outer, last - n_outer))
     return values[rows, low], values[rows, high], last[:, 0] + 1
+
+
+def _spread(distances: Floats) -> Floats:
+    """Give each row's median above zero, or that of its distinct values if a code has moved it."""
+    spread = _median_above_zero(distances)
+    of_distinct = _median_above_zero(distances * (np.diff(distances, prepend=0) > 0))
+    return np.where(spread > _CODE * of_distinct, of_distinct, spread)
+
+
+def _tightened(low: Floats, values: Floats, spread: Floats) -> Floats:
+    """Where a lower fence stops a value, raise it to one spread below the least that it passes."""
+    passes = values >= low[:, np.newaxis]
+    least = values.min(axis=1, where=passes, initial=np.inf)
+    return np.where(passes.all(axis=1), low, np.maximum(low, least - spread))
 
 
 def _median_above_zero(values: Floats) -> Floats:
