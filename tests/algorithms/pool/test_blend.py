@@ -4,12 +4,14 @@ import copy
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
 import pytest
 from scipy import optimize, sparse, special
 
+import cotrain
 from cotrain import PoolCoTraining
 from cotrain.algorithms._budget.pool import finder, linear, trees
 from cotrain.algorithms._budget.pool.calibration import Prior, weigh
@@ -145,3 +147,50 @@ def test_many_classes_of_many_words_fit_in_bounded_memory(monkeypatch):
 def test_too_many_weights_are_refused_before_the_first_question():
     with pytest.raises(ValueError, match="features times classes"):
         PoolCoTraining([sparse.eye(3, 2**18).tocsr()], range(1000))
+
+
+@pytest.mark.parametrize("batch", [1, 10])
+def test_trees_ask_about_a_boundary_far_from_the_line(batch):
+    X = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
+    y, counts = ((X[:, 0] > 0) & (X.sum(axis=1) < 1.4)).astype(int), []
+    for blend in True, False:
+        labels = np.where(np.arange(2000) < 300, y, np.nan)
+        model = PoolCoTraining([X], [0, 1], labels=labels, blend=blend)
+        for _ in range(60 // batch):
+            for row in ids(model.ask(batch)):
+                model.tell(row, y[row])
+        assert len(model.answers) == 360
+        counts.append(np.count_nonzero(X[list(model.answers)[300:], 0] > 0.5))
+    assert counts[0] >= 3 + counts[1]
+
+
+def test_the_questions_of_trees_follow_corrections_and_resume():
+    X, y = parity(400)
+    model = trained(([X], y), 104)
+    for row in list(model.answers)[:30]:
+        model.tell(row, 1 - y[row])
+    assert copy.deepcopy(model).ask(6) == model.ask(6)
+    model.add_class(2)
+    assert copy.deepcopy(model).ask(6) == model.ask(6)
+    assert len(set(ids(model.ask(400)))) == 400 - 104 - 12
+
+
+@pytest.mark.parametrize("part", ["roots", "nodes", "thresholds", "starts", "labels", "shares"])
+def test_trees_survive_saving_and_edited_ones_predict_or_raise(part, tmp_path):
+    X, y = parity(60)
+    model = PoolCoTraining([X], [0, 1], labels=y)
+    for saved in model, model.predictor():
+        saved.save(tmp_path / "model")
+        loaded = cotrain.load(tmp_path / "model")
+        assert (loaded.predict_proba([X]) == model.predict_proba([X])).all()
+    forest, n_refused = loaded._fit.trees.forest, 0
+    array = getattr(forest, part)
+    filled = (np.full_like(array, value) for value in (-1, 0, 1, 2**31 - 1))
+    for edited in *filled, array[::-1].copy(), array[:-1], array.astype(np.int8), array[None]:
+        try:
+            votes = replace(forest, **{part: edited}).votes(X.astype(np.float32), 2)
+        except (TypeError, ValueError):
+            n_refused += 1
+        else:
+            assert votes.shape == (60, 2)
+    assert n_refused >= 2

@@ -14,10 +14,10 @@ one part of it. The trees and the best rows that the latest few labels gave are 
 
 import numpy as np
 
-from cotrain._data.types import Array, Booleans, Floats, Integers
-from cotrain.algorithms._budget.pool import trees
+from cotrain._data.types import Booleans, Floats, Integers
+from cotrain.algorithms._budget.pool.recent_trees import RecentTrees
 from cotrain.algorithms._budget.pool.task import Task
-from cotrain.algorithms._budget.pool.views import sample, smallest
+from cotrain.algorithms._budget.pool.views import smallest
 from cotrain.algorithms._budget.regression import Regression
 from cotrain.algorithms._budget.rows import ScaledRows, spans
 
@@ -26,7 +26,6 @@ _VALUES_A_PART, _MOST_PARTS, _BEST_A_PART = 2**22, 16, 512
 _MOST_A_SIDE, _EPOCHS = 512, 3
 _COST_A_MEMBER, _BIAS = 1.5, 0.5
 _N_TREES, _TREE_WEIGHT, _DOUBT = 16, 0.4, 0.05
-_FEWEST_FOR_TREES, _WIDEST_FOR_TREES = 20, 1024
 
 
 class Finder:
@@ -35,7 +34,7 @@ class Finder:
     def __init__(self, task: Task) -> None:
         self.task = task
         self._n_parts = min(_MOST_PARTS, 1 + task.n_rows * task.values_a_row // _VALUES_A_PART)
-        self._trees: dict[bytes, trees.Tree] = {}
+        self._trees = RecentTrees(task, 2, _N_TREES, labels_a_tree=1)
         self._best: dict[tuple[int, bytes], Integers] = {}
 
     def candidates(
@@ -79,28 +78,13 @@ class Finder:
         return totals[: len(picks), 0] / (totals[len(picks) :].std() or 1)
 
     def votes(self, rows: Integers, is_member: Booleans, picks: Integers) -> Floats:
-        """Say what the trees add to those scores. Tree n learns from the first n labels."""
-        task, grown = self.task, {}
-        if task.has_trees and task.is_table and task.widths[0] <= _WIDEST_FOR_TREES:
-            for n in range(max(_FEWEST_FOR_TREES, len(rows) - _N_TREES + 1), len(rows) + 1):
-                key = rows[:n].tobytes() + is_member[:n].tobytes()
-                grown[key] = self._trees.get(key) or self._grow(rows[:n], is_member[:n])
-        self._trees = grown
-        if not grown:
+        """Say what the trees add to those scores."""
+        if not self._trees.can_vote(len(rows)):
             return np.zeros(len(picks))
-        votes = trees.Forest.of(list(grown.values())).votes(self._points(picks), 2)
+        votes = self._trees.votes(rows, is_member.astype(np.int64), picks)
         return np.asarray(_TREE_WEIGHT * np.log(votes[:, 1] + _DOUBT))
 
     def _search(self, part: int, rows: Integers, is_member: Booleans) -> Integers:
         own = np.array_split(np.arange(self.task.n_rows), self._n_parts)[part]
         own = own[~np.isin(own, rows)]
         return own[smallest(-self.scores(rows, is_member, own), _BEST_A_PART)]
-
-    def _grow(self, rows: Integers, is_member: Booleans) -> trees.Tree:
-        rng = self.task.random("find", len(rows))
-        sides = [sample(rows[is_member == side], _MOST_A_SIDE, rng) for side in (False, True)]
-        labels = np.arange(2, dtype=np.int64).repeat([len(side) for side in sides])
-        return trees.grow(self._points(np.concatenate(sides)), labels, len(rows), self.task.seed)[0]
-
-    def _points(self, rows: Integers) -> Array:
-        return np.ascontiguousarray(self.task.standardised(rows)[0], np.float32)

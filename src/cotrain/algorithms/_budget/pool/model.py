@@ -3,6 +3,7 @@
     1. bring each view to a common scale                                            (views.py)
     2. until the budget is spent:
          a. score the open rows with a logistic regression on the answers           (scout.py)
+            or, on a table, by turns with a few trees                            (recent_trees.py)
          b. ask about an unsure row that resembles many unsure rows and no old one  (choosing.py)
        or, to find one class, about its likeliest member                            (finder.py)
     3. to predict, fit afresh, learning from the unlabeled rows too                 (final_fit.py)
@@ -20,10 +21,11 @@ from cotrain._data.checks import as_count
 from cotrain._data.labels import MISSING, as_scalar, class_index, class_indices
 from cotrain._data.types import Array, Booleans, Floats, Integers, Label, Matrix
 from cotrain.algorithms._budget.pool import crosscheck
-from cotrain.algorithms._budget.pool.choosing import Choice, Strategy, StrategyName
+from cotrain.algorithms._budget.pool.choosing import Choice, Strategy, StrategyName, question_trees
 from cotrain.algorithms._budget.pool.final_fit import CheckedFit, Fit, Refit, checked_fit, quick_fit
 from cotrain.algorithms._budget.pool.finder import Finder
 from cotrain.algorithms._budget.pool.predictor import PoolPredictor
+from cotrain.algorithms._budget.pool.recent_trees import RecentTrees
 from cotrain.algorithms._budget.pool.scout import Scout
 from cotrain.algorithms._budget.pool.similarity import Similarity
 from cotrain.algorithms._budget.pool.task import Task
@@ -94,6 +96,7 @@ class PoolCoTraining(Reviewable):
     _skipped: Booleans
     _scout: Scout | None
     _finder: Finder | None
+    _trees: RecentTrees | None
     _similar: Similarity | None
     # Each with the task and the number of lessons that it is of.
     _fit: tuple[Task, int, Fit] | None
@@ -216,7 +219,7 @@ class PoolCoTraining(Reviewable):
             return PoolPredictor(self._classes, fit)
 
     def likely_classes(self, id: int) -> list[Label]:
-        """List all classes, the likeliest for this row first, by the scores that pick questions."""
+        """List all classes, the likeliest for this row first, by the regression that asks."""
         with self._lock:
             (scores,) = self._scorer()(np.array([self._as_row(id)], np.int64))
             return [self._classes[label] for label in np.argsort(-scores, kind="stable")]
@@ -262,15 +265,25 @@ class PoolCoTraining(Reviewable):
         asked, open_rows = np.flatnonzero(is_asked), np.flatnonzero(~is_asked)
         if not (n := min(n_rows, len(open_rows))):
             return []
-        scout, rng = self._current_scout(), self._task.random("question", len(asked))
+        if self._trees is None or self._trees.task is not self._task:
+            self._trees = question_trees(self._task)
         choice = Choice(
-            n, open_rows, asked, len(self._history), scout, self._scorer(), self._similarity, rng
+            n,
+            open_rows,
+            asked,
+            len(self._history),
+            self._current_scout(),
+            self._scorer(),
+            self._similarity,
+            self._trees,
+            self._oldest_first,
+            self._task.random("question", len(asked)),
         )
         if label is None:
             return list(map(int, choice.by(self._strategy)))
         if self._finder is None or self._finder.task is not self._task:
             self._finder = Finder(self._task)
-        return list(map(int, choice.members_of(label, self._finder, *self._oldest_first())))
+        return list(map(int, choice.members_of(label, self._finder)))
 
     def _oldest_first(self) -> tuple[Integers, Integers]:
         """List the hints, the examples and then the answered rows, and the class of each."""
@@ -345,7 +358,7 @@ class PoolCoTraining(Reviewable):
         self._labels = np.full(self._n_rows, MISSING, np.int64)
         for row, label in self._lessons:
             self._labels[row] = label
-        self._scout = self._finder = self._similar = self._fit = self._checked = None
+        self._scout = self._finder = self._trees = self._similar = self._fit = self._checked = None
 
     def _restore(self) -> None:
         super()._restore()
