@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import cotrain
+import tests.storage.own_classes  # noqa: F401  (some samples hold these classes)
 
 TESTS = Path(__file__).parent.parent
 SAMPLES = sorted(TESTS.glob("storage/version*/*.cotrain"))
