@@ -244,3 +244,17 @@ def test_a_review_that_this_format_saved_goes_on_to_its_end():
     result = saved.review.run([0] * 200)
     assert (result.done, result.n_skipped) == (True, 1)
     assert asked(saved.review)[39:44] == [66, 109, 27, 50, 169]
+
+
+def test_a_rise_of_the_level_does_not_cost_another_large_batch():
+    """With no later checks in a batch, most of these reviews would answer all that they can."""
+    n_labels = []
+    for rng in map(np.random.default_rng, range(16)):
+        truth, confidence = rng.integers(3, size=800), rng.beta(5, 1.2, 800)
+        draft = np.where(rng.random(800) < confidence, truth, (truth + 1) % 3)
+        review = Review(draft, confidence, 0.05)
+        while batch := review.ask(200):
+            for question in batch:
+                review.tell(question.id, truth[question.id])
+        n_labels.append(review.result.n_labels)
+    assert np.mean(n_labels) < 720

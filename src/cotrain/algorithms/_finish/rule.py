@@ -18,10 +18,11 @@ docs/finishing.md. It needs the draft never to change, and the queue's order not
 
 import math
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from cotrain.storage import Unsaved, stored
 
 _BETS = (0.25, 0.5, 0.75)  # the values of z, beside 0
 _FIRST_SHARE = 0.8
+_QUEUED_PER_CHECK = 6
 
 
 @stored("ReviewTerms", annotated=True)
@@ -196,13 +198,26 @@ class StoppingRule:
         yield from ((int(row), True) for row in queue.order[queue.position : queue.n_first])
         n_checks = self._sorted_uniforms.searchsorted(self.rate, "right")
         ahead = queue.order[queue.position :]
+        parts: list[Iterable[int]]
         if queue.position >= queue.n_first and self._queue_comes_first():
             parts = [ahead]
         elif queue.position < queue.n_first or self._queue_pays():
-            parts = [self._by_uniform[self._n_checked : n_checks], ahead]
+            later = self._by_uniform[max(n_checks, self._n_checked) :]
+            parts = [self._by_uniform[self._n_checked : n_checks], self._mixed(ahead, later)]
         else:
             parts = [self._by_uniform[self._n_checked :]]
         yield from ((int(row), False) for part in parts for row in part)
+
+    def _mixed(self, ahead: Integers, checks: Integers) -> Iterator[int]:
+        """Yield the queue's open rows, with a later level's check after every few of them.
+
+        Without those, each rise of the level would cost one more batch, full of needless rows.
+        """
+        later = (row for row in checks if self.answers[row] == MISSING)
+        for count, row in enumerate((row for row in ahead if self.answers[row] == MISSING), 1):
+            yield row
+            if count % _QUEUED_PER_CHECK == 0:
+                yield from islice(later, 1)
 
     def _queue_pays(self) -> bool:
         """Tell whether the queue, at the rate at which it finds errors, beats checking more rows.

@@ -53,7 +53,7 @@ def export_only(model: Path, export: Path, *, overwrite: bool) -> Report:
         raise TableError(f"{path} does not exist; give the --model that you labelled with")
     source = read_record(path).source
     tables = [path.parent / source.table] if source else []
-    with open_record(path, *tables) as record:
+    with open_record(path, tables[0] if tables else None) as record:
         output = Output(
             export, "--export", [path, model, *tables], overwrite=overwrite, record=record
         )
