@@ -68,7 +68,7 @@ def test_unlearning_every_row_leaves_no_weight():
     regression.step(views, y, np.arange(90) % 9)
     assert np.abs(regression.weights).max() > 0.1
     for row in range(9):
-        regression.unlearn(views, row)
+        regression.unlearn([view.part(slice(row, row + 1)) for view in views], row)
     np.testing.assert_allclose(regression.weights, 0, atol=1e-12)
 
 
