@@ -102,7 +102,8 @@ def test_learn_against_the_memory_limit(race, read_only, n_threads):
     work, name = f"`learn`, 512 MiB, {n_threads} thread(s)", "read-only loop"
     with kernels.threads(n_threads), ThreadPoolExecutor(n_threads) as pool:
         baselines = {name: lambda: list(pool.map(read_only, *parts))}
-        race(work, lambda: model.learn(X1, X2, y), baselines, len(y), {name: 0.8}, rounds=15)
+        targets = {name: 0.85 if n_threads == 1 else 0.8}
+        race(work, lambda: model.learn(X1, X2, y), baselines, len(y), targets, rounds=15)
 
 
 @pytest.mark.parametrize("exponent", [14, 20])

@@ -26,8 +26,14 @@
 /* For rows that come from memory, later ones are asked for: the processor's own prefetcher stops
  * at the end of each page. For rows in the cache that is wasted work. A scan cannot tell, since a
  * small chunk may be a slice of a large array, and one hint a page ahead serves both cases.
+ * AMD's processors keep up by themselves, and that hint costs them a third of their speed, so
+ * there it names the line that is being read.
  */
+#if defined(__GNUC__) && defined(__AVX2__)
+#define PAGE_AHEAD (__builtin_cpu_is("amd") ? 0 : 4096)
+#else
 #define PAGE_AHEAD 4096
+#endif
 #define FROM_ANYWHERE for (; j + 8 <= n; prefetch(x + j, PAGE_AHEAD), j += 8)
 #define FROM_MEMORY for (; j + 8 <= n; prefetch(x + j, 1024), prefetch_far(x + j, 8192), j += 8)
 #define FROM_CACHE for (; j + 8 <= n; j += 8)
