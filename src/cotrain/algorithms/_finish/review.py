@@ -123,7 +123,7 @@ class Review(BatchLearner):
     >>> review = Review(draft, confidence, epsilon=0.02)
     >>> result = review.run(truth)
     >>> result.n_labels, result.max_wrong, int((review.labels != truth).sum())
-    (3204, 200, 87)
+    (3829, 200, 55)
     """
 
     __module__ = "cotrain"
