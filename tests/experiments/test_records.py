@@ -80,6 +80,15 @@ def test_a_file_of_the_second_version_is_resumed_without_a_run(tmp_path):
     assert stuck["stop_cause"] == second["stop_cause"] != ""
 
 
+def test_a_file_of_version_3_resumes_with_its_check_of_the_promise(tmp_path):
+    sample = SAMPLE.with_name("version3.csv")
+    path = Path(shutil.copy(sample, tmp_path))
+    (checked, _), n_runs = resume(path, epsilon=0.1, seeds=1, check_promise=True)
+    assert (n_runs, checked["promise"]) == (0, "checked")
+    assert checked["n_labels"] == int(rows_of(sample)[0]["n_labels"])
+    assert path.read_bytes() == sample.read_bytes()
+
+
 def test_records_come_back_from_the_file_as_they_went_in(tmp_path):
     first, _ = resume(tmp_path / "new.csv")
     assert resume(tmp_path / "new.csv") == (first, 0)
