@@ -120,12 +120,12 @@ def print_labels():
     print_header("Case", "Labels", "Free steps", "Rows", "Centre: labels", "Centre: rows")
     for setting in LARGE + SMALL:
         n_seeds = OPTIONS.seeds or setting.n_seeds
-        ours, rival = runs(self_taught, setting, n_seeds), ["", ""]
+        ours, baseline = runs(self_taught, setting, n_seeds), ["", ""]
         if not setting.noise:
             theirs = runs(centre, setting, 3 if setting is LARGE[-1] else OPTIONS.seeds or 20)
-            rival = f"{median(theirs):,g}", f"{median(theirs, 'n_draws'):.1e}"
+            baseline = f"{median(theirs):,g}", f"{median(theirs, 'n_draws'):.1e}"
         steps, rows = median(ours, "n_free_steps"), median(ours, "n_draws")
-        print_row(setting.name, f"{median(ours):,g}", f"{steps:,.0f}", f"{rows:.1e}", *rival)
+        print_row(setting.name, f"{median(ours):,g}", f"{steps:,.0f}", f"{rows:.1e}", *baseline)
         if median(ours) > setting.most_labels:
             yield f"{setting.name}: {median(ours)} labels, above {setting.most_labels:.1f}"
 

@@ -61,8 +61,10 @@ def test_a_wide_boolean_run(compare, kind, size, learner):
 
 TIMED = """
 import time
+from tempfile import TemporaryDirectory
 from cotrain import ForsterCoTraining, IntervalCoTraining, experiments, problems, simulate
 experiments.sweep('halfspaces', 'perceptron', dim=4, margin=0.2, epsilon=0.1, seeds=1)
+folder = TemporaryDirectory()
 start = time.process_time()
 {}
 print(time.process_time() - start)
@@ -81,6 +83,7 @@ JOBS = {
         2,
     ),
     "1,000 tiny runs, epsilon 0.1": (SWEEP.format("epsilon=0.1"), 5),
+    "The same to a file": (SWEEP.format("epsilon=0.1, out=folder.name + '/a.csv'"), 5),
     "1,000 tiny runs, epsilon 0.001": (SWEEP.format("epsilon=0.001"), 5),
 }
 

@@ -47,11 +47,11 @@ def test_free_step(race):
         return means[0]
 
     np.testing.assert_allclose(step(), numpy_step(), atol=1e-5)
-    rivals = {
+    baselines = {
         "pure Python": (lambda: in_python(step, N_SLOW_STEPS), N_SLOW_STEPS),
         "NumPy": numpy_step,
     }
-    race("a free step, both views", step, rivals, N_STEPS, {"pure Python": 200, "NumPy": 20})
+    race("a free step, both views", step, baselines, N_STEPS, {"pure Python": 200, "NumPy": 20})
 
 
 def test_learn(race):
@@ -71,5 +71,5 @@ def test_whole_run(race):
     def run():
         assert simulate(new_model(), PROBLEM, skip_ahead=True).stop_reason == "certified"
 
-    rivals = {"pure Python": lambda: in_python(run)}
-    race("self-taught run, skip-ahead", run, rivals, targets={"pure Python": 20}, rounds=3)
+    baselines = {"pure Python": lambda: in_python(run)}
+    race("self-taught run, skip-ahead", run, baselines, targets={"pure Python": 20}, rounds=3)

@@ -1,4 +1,4 @@
-"""The splitting kernels against their twins and NumPy, on 1,024 hypotheses by 1,024 points."""
+"""The splitting kernels against pure Python and NumPy, on 1,024 hypotheses by 1,024 points."""
 
 import numpy as np
 import pytest

@@ -9,16 +9,6 @@ import pytest
 
 pytestmark = pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
 
-#: It prints the seconds of 1,000 tiny runs. Two go first, to do the imports.
-TINY = """
-import time
-from cotrain.experiments import sweep
-grid = dict(dim=4, margin=0.2, epsilon=0.1)
-sweep("halfspaces", "perceptron", **grid, seeds=2)
-start = time.perf_counter()
-sweep("halfspaces", "perceptron", **grid, seeds=1000, out={out!r})
-print(time.perf_counter() - start)
-"""
 #: About a minute for one job.
 SWEEP = (
     "sweep halfspaces --margin 0.05 --learner perceptron --no-skip-ahead "
@@ -31,23 +21,6 @@ def cotrain(arguments):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "cotrain", *arguments.split()]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-
-@pytest.mark.parametrize("out", [None, "a.csv"])
-def test_tiny_runs_against_the_last_release(request, benchmark, out):
-    if not (release := request.config.getoption("--release")):
-        pytest.skip("needs --release, the Python of an environment that has release 0.2.0")
-
-    def seconds(python):
-        with tempfile.TemporaryDirectory() as folder:
-            return float(subprocess.check_output([python, "-c", TINY.format(out=out)], cwd=folder))
-
-    times = benchmark.pedantic(
-        lambda: [(seconds(release), seconds(sys.executable)) for _ in range(3)]
-    )
-    before, now = map(min, zip(*times, strict=True))
-    print(f"\n1,000 tiny runs, out={out}: {before:.2f} s, then {now:.2f} s: {before / now:.1f}x")
-    assert before / now >= 5
 
 
 def test_two_jobs_against_one(race):
