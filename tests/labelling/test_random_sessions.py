@@ -8,7 +8,14 @@ from pathlib import Path
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RULE_MARKER,
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+)
 
 from tests.labelling.commands import WORDS, cotrain, read, write
 
@@ -192,7 +199,8 @@ def test_one_session_goes_through_every_rule():
         ("review", [0], "q", True),
         ("predict",),
     ]
-    assert {name for name, *_ in steps} == {each.function.__name__ for each in session.rules}
+    rules = {name for name, each in vars(type(session)).items() if hasattr(each, RULE_MARKER)}
+    assert {name for name, *_ in steps} == rules
     try:
         session.start("mixed")
         for name, *arguments in steps:
