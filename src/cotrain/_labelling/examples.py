@@ -11,6 +11,7 @@ from cotrain._labelling.record import Answer
 from cotrain.tables import TableViews
 from cotrain.tables._errors import TableError, listing
 from cotrain.tables._formats import ReadOptions, open_table
+from cotrain.tables._frames import frame_table
 from cotrain.tables._names import name_key, tidy
 from cotrain.tables._sheet import Sheet
 
@@ -62,4 +63,5 @@ def encode_examples(examples: Sequence[Answer], features: TableViews) -> list[Ma
                 )
             row |= dict.fromkeys(texts, " ".join(cells.values()))
         rows.append(row)
-    return list(features.transform(pa.Table.from_pylist(rows)))
+    table = frame_table(pa.Table.from_pylist(rows), features.columns)
+    return list(features.transform(Sheet(table, features.columns)))
